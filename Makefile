@@ -1,0 +1,15 @@
+# Static binaries everywhere, so tests, the lab and releases share one build cache.
+export CGO_ENABLED := 0
+
+.DEFAULT_GOAL := help
+include $(sort $(wildcard make/*.mk))
+
+.PHONY: help build test
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/unmoor
+	go build -o bin/unmoor ./cmd/unmoor
+
+test: ## Run the tests that need only Go
+	go test ./...
