@@ -1,0 +1,75 @@
+// Package provider is how unmoor asks clouds and storage systems what they know,
+// and tells them to act. It decides nothing.
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// Provider is one cloud or storage system. Making one does no I/O: it looks for
+// credentials on first use, and is safe for concurrent use.
+//
+// Its facts say what it can do (DiskFact.Cutoff, MachineFact.CanPowerOff). An
+// action returns nil once it has finished or if it had been done already, an
+// error that wraps ErrRejected if it certainly did not happen, and any other
+// error if it may still be happening.
+type Provider interface {
+	Name() string
+	// ServesDisk and ServesMachine do no I/O.
+	ServesDisk(snapshot.Disk) bool
+	ServesMachine(snapshot.Machine) bool
+
+	// Disks says who has each disk: one fact per disk, in order.
+	Disks(context.Context, []snapshot.Disk) []snapshot.DiskFact
+	// Machines says whether each machine is off: one fact per machine, in order.
+	// It believes "not found" only if it can read one of the landmarks in the same scope.
+	Machines(context.Context, []snapshot.Machine, Landmarks) []snapshot.MachineFact
+
+	// Cut takes the disk from the named machine and from no other: a detach, or a fence.
+	Cut(context.Context, Cut) error
+	// Restore lifts a fence.
+	Restore(context.Context, Cut) error
+	// PowerOff stops this very machine without deleting it.
+	PowerOff(context.Context, snapshot.Machine) error
+}
+
+// Landmarks are disks that the machines in question have held. Reading one shows
+// that a client is in the right account and region. Siblings, other machines of the
+// cluster, serve when those disks belong to another provider.
+type Landmarks struct {
+	Disks    []snapshot.Disk
+	Siblings []snapshot.Machine
+}
+
+// Cut names a disk and the machine to keep from it.
+type Cut struct {
+	Disk    snapshot.Disk
+	Machine snapshot.Machine
+	// Addresses are the IP addresses to block, for a blocklist.
+	Addresses []string
+	// Force asks for a forced detach, where DiskFact.CanForce offers one.
+	Force bool
+}
+
+// Errors that callers tell apart.
+var (
+	ErrRejected = errors.New("the provider rejected the request")
+	// ErrBusy goes with ErrRejected when the same request may work shortly.
+	ErrBusy        = errors.New("busy")
+	ErrThrottled   = errors.New("throttled")
+	ErrDenied      = errors.New("denied")
+	ErrNotFound    = errors.New("not found")
+	ErrUnavailable = errors.New("not available")
+)
+
+// Backend is what the repair loop needs of all providers together.
+type Backend interface {
+	// Ask stores an answer to every question in the snapshot, stamped with the time it was asked.
+	Ask(context.Context, snapshot.Questions, *snapshot.Snapshot)
+	Cut(context.Context, Cut) error
+	Restore(context.Context, Cut) error
+	PowerOff(context.Context, snapshot.Machine) error
+}

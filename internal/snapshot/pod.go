@@ -1,0 +1,102 @@
+package snapshot
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Pod is a trimmed pod.
+type Pod struct {
+	Meta
+	Node  string          `json:"node,omitempty"`
+	Phase corev1.PodPhase `json:"phase,omitempty"`
+	// Reason is status.reason, such as Evicted.
+	Reason string `json:"reason,omitempty"`
+	Ready  bool   `json:"ready,omitempty"`
+	// Static is set for the mirror of a pod that the kubelet runs from a file.
+	Static bool `json:"static,omitempty"`
+	// GraceSeconds is the grace period of its deletion, or else the one in its spec.
+	GraceSeconds int64 `json:"graceSeconds,omitempty"`
+	// Scheduled is when the PodScheduled condition last changed.
+	Scheduled time.Time `json:"scheduled,omitzero"`
+	// Unschedulable is the scheduler's message while it finds no node.
+	Unschedulable string      `json:"unschedulable,omitempty"`
+	Containers    []Container `json:"containers,omitempty"`
+	Volumes       []PodVolume `json:"volumes,omitempty"`
+	// RecursiveChown is set for an fsGroup without fsGroupChangePolicy OnRootMismatch.
+	RecursiveChown bool `json:"recursiveChown,omitempty"`
+
+	NodeSelector map[string]string    `json:"nodeSelector,omitempty"`
+	NodeAffinity *corev1.NodeSelector `json:"nodeAffinity,omitempty"`
+	// Tolerations leaves out those that only NoExecute taints could match.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+}
+
+// Container is the status of one container, init containers included.
+type Container struct {
+	Name string `json:"name"`
+	// Waiting is the reason while it waits, such as ContainerCreating.
+	Waiting    string `json:"waiting,omitempty"`
+	Running    bool   `json:"running,omitempty"`
+	Terminated bool   `json:"terminated,omitempty"`
+	ExitCode   int32  `json:"exitCode,omitempty"`
+	Restarts   int32  `json:"restarts,omitempty"`
+	// Changed is when it last started or ended.
+	Changed time.Time `json:"changed,omitzero"`
+}
+
+// PodVolume is a volume that can keep a pod from starting or be shared with
+// another machine. Node-local ones (emptyDir, hostPath) are left out.
+type PodVolume struct {
+	Name string `json:"name"`
+	// Claim is the claim's name, also for a generic ephemeral volume.
+	Claim     string `json:"claim,omitempty"`
+	Ephemeral bool   `json:"ephemeral,omitempty"`
+	ReadOnly  bool   `json:"readOnly,omitempty"`
+	// Inline is storage that the pod names itself, with no claim.
+	Inline *Disk `json:"inline,omitempty"`
+	// Secrets and ConfigMaps name the objects that the volume cannot do without.
+	Secrets    []string `json:"secrets,omitempty"`
+	ConfigMaps []string `json:"configMaps,omitempty"`
+}
+
+// Finished reports whether the pod has ended for good, and so holds nothing.
+func (p *Pod) Finished() bool {
+	return p.Phase == corev1.PodSucceeded || p.Phase == corev1.PodFailed
+}
+
+// Started reports whether the kubelet got past mounting the pod's volumes. The
+// phase cannot tell: it stays Running when a new machine takes over the node's name.
+func (p *Pod) Started() bool {
+	if len(p.Containers) == 0 {
+		return p.Phase == corev1.PodRunning
+	}
+	return slices.ContainsFunc(p.Containers, func(c Container) bool {
+		mounting := c.Waiting == "" || c.Waiting == "ContainerCreating" || c.Waiting == "PodInitializing"
+		return c.Running || c.Terminated || !mounting
+	})
+}
+
+// Waiting reports whether the pod still wants to start and has not reached its containers.
+func (p *Pod) Waiting() bool { return !p.Finished() && !p.Deleting() && !p.Started() }
+
+// Claims returns the keys of the pod's claims, in the order of its spec.
+func (p *Pod) Claims() []Key {
+	var claims []Key
+	for _, v := range p.Volumes {
+		if v.Claim != "" {
+			claims = append(claims, Key{p.Namespace, v.Claim})
+		}
+	}
+	return claims
+}
+
+func (p *Pod) links() []link {
+	links := []link{{KindNodes, Key{Name: p.Node}}}
+	for _, claim := range p.Claims() {
+		links = append(links, link{KindClaims, claim})
+	}
+	return links
+}

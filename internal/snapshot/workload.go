@@ -1,0 +1,49 @@
+package snapshot
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Workload is a trimmed Deployment, ReplicaSet, StatefulSet or Job.
+type Workload struct {
+	Meta
+	// Kind is spelled as in an owner reference.
+	Kind     string `json:"kind"`
+	Replicas int32  `json:"replicas"`
+	// Strategy is set for a Deployment.
+	Strategy *Strategy `json:"strategy,omitempty"`
+	// PinnedTo is the nodeName in its pod template.
+	PinnedTo string `json:"pinnedTo,omitempty"`
+}
+
+// Strategy is how a Deployment replaces its pods. A nil bound has its default.
+type Strategy struct {
+	Recreate       bool                `json:"recreate,omitempty"`
+	MaxSurge       *intstr.IntOrString `json:"maxSurge,omitempty"`
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+}
+
+// Key includes the kind, since workloads of all kinds share a table.
+func (w *Workload) Key() Key { return WorkloadKey(w.Kind, w.Namespace, w.Name) }
+
+// WorkloadKey returns a workload's key in Snapshot.Workloads.
+func WorkloadKey(kind, namespace, name string) Key { return Key{namespace, kind + "/" + name} }
+
+// Event is a trimmed event of either API.
+type Event struct {
+	Meta
+	// AboutKind is spelled as in an object reference, such as Pod.
+	AboutKind string    `json:"aboutKind"`
+	About     Key       `json:"about"`
+	AboutUID  string    `json:"aboutUID,omitempty"`
+	Warning   bool      `json:"warning,omitempty"`
+	Reason    string    `json:"reason,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	First     time.Time `json:"first,omitzero"`
+	Last      time.Time `json:"last,omitzero"`
+	Count     int32     `json:"count,omitempty"`
+}
+
+func (e *Event) links() []link { return []link{{Kind(e.AboutKind), e.About}} }
