@@ -13,6 +13,8 @@ type Snapshot struct {
 	// At is the snapshot's "now".
 	At       time.Time
 	Coverage Coverage
+	// Scope is what the snapshot was read for. Coverage vouches for nothing outside it.
+	Scope Scope
 
 	Pods           *Table[*Pod]
 	Claims         *Table[*Claim]
