@@ -36,11 +36,18 @@ type Provider interface {
 	PowerOff(context.Context, snapshot.Machine) error
 }
 
-// Landmarks are disks that the machines in question have held. Reading one shows
-// that a client is in the right account and region. Siblings, other machines of the
-// cluster, serve when those disks belong to another provider.
+// Locator is a Provider whose disks do not always say which project or region they are in.
+type Locator interface {
+	// DisksNear is Disks, taking what a disk leaves out from the cluster's machines.
+	DisksNear(context.Context, []snapshot.Disk, []snapshot.Machine) []snapshot.DiskFact
+}
+
+// Landmarks are things that share an account and a region with the machines in
+// question, so that reading one shows that a client is looking in the right place.
 type Landmarks struct {
-	Disks    []snapshot.Disk
+	// Disks holds, by Machine.Key, disks that the machine has held.
+	Disks map[string][]snapshot.Disk
+	// Siblings, the cluster's machines, serve when those disks belong to another provider.
 	Siblings []snapshot.Machine
 }
 

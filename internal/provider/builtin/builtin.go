@@ -1,0 +1,13 @@
+// Package builtin lists the providers that unmoor ships with. It links every
+// cloud's SDK, so only the main package imports it.
+package builtin
+
+import (
+	"unmoor.io/unmoor/internal/provider"
+)
+
+// New returns all providers as one backend. It does no I/O.
+func New(options provider.Options) *provider.Set {
+	// The first provider that serves a machine is asked first, so the user's power program goes last.
+	return provider.NewSet(options)
+}
