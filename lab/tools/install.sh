@@ -67,6 +67,24 @@ debian() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
 }
 
+# conda-forge's Prometheus has no promtool, and installing Debian's would start
+# a server, so the one program is unpacked from Debian's package.
+promtool() {
+	[ ! -x "$dir/bin/promtool" ] || return 0
+	command -v apt-get >/dev/null || {
+		echo "make tools: this is not Debian; put promtool on PATH yourself" >&2
+		return 0
+	}
+	echo "installing promtool"
+	work=$(mktemp -d)
+	chmod 755 "$work"
+	[ "$(id -u)" != 0 ] || { apt-get update -qq && chown _apt "$work"; }
+	(cd "$work" && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb .)
+	[ -x "$work/usr/bin/promtool" ] || (cd "$work" && apt-get download -qq promtool && dpkg-deb --extract promtool_*.deb .)
+	mv "$work/usr/bin/promtool" "$dir/bin/promtool"
+	rm -rf "$work"
+}
+
 if [ "${1:-}" = --dir ]; then
 	echo "$dir"
 	exit
@@ -86,10 +104,11 @@ conda etcd etcd=3.4.16
 link etcd etcd
 conda helm kubernetes-helm=3.19.0
 link helm helm
-conda checks golangci-lint=2.12.2 actionlint=1.7.12 prometheus=2.34.0
-link checks golangci-lint actionlint promtool
+conda checks golangci-lint=2.12.2 actionlint=1.7.12
+link checks golangci-lint actionlint
 conda moto moto=5.1.22 python=3.12
 link moto moto_server
+promtool
 
 # Docker's containerd.io package conflicts with Debian's two, and serves as well.
 command -v containerd >/dev/null && command -v runc >/dev/null || debian containerd runc
