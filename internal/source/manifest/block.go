@@ -1,0 +1,5 @@
+package manifest
+
+type blockParser struct{}
+
+func (*blockParser) convert([]byte) ([]byte, bool) { return nil, false }
