@@ -31,7 +31,10 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 		SilenceUsage:  true,
 	}
 	addGroup(root, groupIncident, "During an incident:",
+		newDiagnoseCommand(e),
 		newExplainCommand(e),
+		newCaptureCommand(e),
+		newDemoCommand(e),
 	)
 	addGroup(root, groupPrevent, "Before the next one:") // lint and controller go here.
 	root.AddCommand(newVersionCommand(e), newOptionsCommand(e))
