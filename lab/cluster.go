@@ -62,7 +62,7 @@ type Cluster struct {
 	ceph    func() (*Ceph, error)
 	stop    func() error
 
-	// booting is read-held by each boot, and held by whatever must reach every node exactly once.
+	// booting is read-held by each boot, so that a new observer hears of every node exactly once.
 	booting sync.RWMutex
 
 	mu        sync.Mutex

@@ -40,7 +40,8 @@ func (n *Node) Resume() error {
 	return n.whileOn(func(b *boot) error {
 		b.frozen.Store(false)
 		// Observers go first, so that nothing runs on a machine that they still report as stopped.
-		return errors.Join(n.notify(Resumed), n.cluster.box.Script(`ip link set "$1" up`, b.cable), b.box.Script(continueAll))
+		return errors.Join(n.notify(Resumed), n.cluster.box.Script(`ip link set "$1" up`, b.cable),
+			b.box.Script(continueAll), n.importAll(b.ctx, b))
 	})
 }
 

@@ -55,22 +55,30 @@ func (c *Cluster) buildImage(ref string, files map[string]string) (string, error
 	return archive, nil
 }
 
+// distribute reaches the nodes that run. The others catch up when they boot or resume.
 func (c *Cluster) distribute(ctx context.Context, archive string) error {
-	c.booting.Lock()
-	defer c.booting.Unlock()
+	c.mu.Lock()
+	c.images = append(c.images, archive)
+	c.mu.Unlock()
 	var group errgroup.Group
 	for _, n := range c.Nodes() {
-		if b := n.boot.Load(); b != nil {
-			group.Go(func() error { return b.importImage(ctx, archive) })
-		}
+		group.Go(func() error {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			if !n.On() || n.Frozen() {
+				return nil
+			}
+			return n.boot.Load().importImage(ctx, archive)
+		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
+	err := group.Wait()
+	if err != nil {
+		// A bad archive must not stop later boots.
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.images = slices.DeleteFunc(c.images, func(other string) bool { return other == archive })
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.images = append(c.images, archive)
-	return nil
+	return err
 }
 
 func (n *Node) importAll(ctx context.Context, b *boot) error {

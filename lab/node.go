@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -12,8 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"unmoor.io/unmoor/lab/internal/sandbox"
@@ -68,13 +68,13 @@ func (c *Cluster) AddNodes(ctx context.Context, specs ...NodeSpec) ([]*Node, err
 	group, ctx := errgroup.WithContext(ctx)
 	for _, n := range nodes {
 		group.Go(func() error {
+			if err := n.register(ctx); err != nil {
+				return err
+			}
 			if err := n.PowerOn(ctx); err != nil {
 				return err
 			}
-			if err := n.WaitReady(ctx); err != nil {
-				return err
-			}
-			return n.label(ctx)
+			return n.WaitReady(ctx)
 		})
 	}
 	return nodes, group.Wait()
@@ -97,16 +97,20 @@ func (c *Cluster) newNode(spec NodeSpec) (*Node, error) {
 	return n, nil
 }
 
-// label adds the labels that a kubelet may not give itself.
-func (n *Node) label(ctx context.Context) error {
-	if len(n.Spec.Labels) == 0 {
+// register makes the Node object, unless an earlier machine left one. A kubelet
+// could not give itself every label, and would have no Lease for its first ten seconds.
+func (n *Node) register(ctx context.Context) error {
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: n.Spec.Name, Labels: labels.Merge(n.Spec.Labels, n.Spec.ownLabels()),
+			Annotations: map[string]string{"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
+		},
+		Spec: corev1.NodeSpec{ProviderID: n.Spec.ProviderID},
+	}
+	_, err := n.cluster.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: n.Spec.Labels}})
-	if err != nil {
-		return err
-	}
-	_, err = n.cluster.Client.CoreV1().Nodes().Patch(ctx, n.Spec.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
@@ -147,7 +151,8 @@ func (n *Node) WaitReady(ctx context.Context) error {
 		if !ready || node.Status.NodeInfo.BootID != b.id || tainted && !n.cluster.options.NoControllerManager {
 			return fmt.Errorf("node %s is not ready", n.Spec.Name)
 		}
-		return nil
+		_, err = n.cluster.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Spec.Name, metav1.GetOptions{})
+		return err
 	})
 }
 

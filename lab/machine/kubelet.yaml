@@ -14,7 +14,6 @@ failSwapOn: false
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 makeIPTablesUtilChains: false
-localStorageCapacityIsolation: false
 imageGCHighThresholdPercent: 100
 evictionHard:
   nodefs.available: 128Mi
