@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"fmt"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/driver"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// Adopt and release detaches a disk that Kubernetes has no record of, with no
+// provider credentials: create the missing VolumeAttachment, which the driver finds
+// already satisfied, and delete it, which makes the driver detach.
+
+func isDangling(v *Volume) bool { return v.Cause == v1alpha1.CauseDanglingAttachment }
+
+// cannotAdopt refuses where the attach could take the disk from, or share it with, its real holder.
+func (r *run) cannotAdopt(v *Volume) *Refusal {
+	credentials := "provider credentials, to detach it there"
+	switch {
+	case r.policy.Unattended:
+		return refusal(NeedsPerson, fmt.Sprintf("%s can be detached only by adopting it, which needs a person's yes", v), "a person running unmoor fix; or "+credentials)
+	case !driver.Of(v.Disk.Driver).RefusesSecondAttach || v.Disk.Attributes["force-attach"] == "true" || r.isMultiAttach(v):
+		return refusal(NeedsPerson, fmt.Sprintf("an attach of %s is not known to fail while another machine has it, so adopting it is not safe", v), credentials)
+	case r.node() == nil || !r.node().IsReady():
+		return refusal(NoProof, r.Machine.Node+" is not Ready, so it cannot say that it has let go", credentials)
+	}
+	return r.driverDown(v)
+}
+
+func (r *run) adopt(v *Volume, proof *Proof) *Decision {
+	if proof.Kind != ProofReleased {
+		r.refuse(refusal(NoProof, "adopting a disk needs a live node's word that it has let go", "provider credentials, to detach it there"), v)
+		return nil
+	}
+	node := r.Machine.Node
+	d := r.step(Step{Action: CreateAttachment, Node: node, Names: []string{v.Name}, Disk: v.Disk, Proof: proof}, v)
+	v.Adopted = v.Adopted || d.Kind == Act
+	return d
+}
+
+func (r *run) releaseAdopted(v *Volume, attachment *snapshot.Attachment) *Decision {
+	if !attachment.Attached && attachment.AttachError == nil {
+		return wait("waiting for %s to take %s on record", v.Disk.Driver, v)
+	}
+	found := r.proveReleased(v)
+	if found.pending != nil {
+		return found.pending
+	}
+	if found.proof == nil {
+		r.refuse(refusal(NoProof, r.Machine.Node+" no longer shows that it has let go of "+v.String(), "running it again once the node is Ready"), v)
+		return nil
+	}
+	d := r.step(Step{Action: DeleteAttachment, Node: attachment.Node, Objects: objectOf(&attachment.Meta), Disk: v.Disk, Proof: found.proof}, v)
+	if d.Kind == Act {
+		v.Cut = r.s.At
+	}
+	return d
+}

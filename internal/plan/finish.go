@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+func (r *run) hasLeftovers() bool {
+	return len(r.Holds) > 0 || len(r.Fences) > 0 || r.Call != nil || r.s.At.Before(r.Unsettled)
+}
+
+// Leftovers says what the intent has in place, and until when.
+func (i Intent) Leftovers() []string {
+	var leftovers []string
+	for _, block := range i.Fences {
+		leftovers = append(leftovers, fmt.Sprintf("the fence on %s (%s) stays until that machine has rebooted or is proved off", i.Machine.Node, strings.Join(block.Addresses, ", ")))
+	}
+	for _, hold := range i.Holds {
+		until := "the work on it has settled and it is either back or marked unreachable"
+		if hold.Until == UntilReboot {
+			until = "it has rebooted or is proved off"
+		}
+		leftovers = append(leftovers, fmt.Sprintf("%s keeps the taint %s until %s", hold.Node, i.HoldTaint(), until))
+	}
+	if i.Call != nil {
+		leftovers = append(leftovers, fmt.Sprintf("the provider never confirmed a %s, which may still happen", i.Call.Action))
+	}
+	return leftovers
+}
+
+// finish ends the run.
+func (r *run) finish() *Decision {
+	d := &Decision{Kind: Done, Leftovers: r.Leftovers()}
+	for i := range r.Volumes {
+		v := &r.Volumes[i]
+		why, refused := r.refused[v.Disk.Key()]
+		if !refused {
+			continue
+		}
+		// A later run finds the volume again by diagnosing. Only work that changed the disk is carried over.
+		if v.Stage != Held && v.Stage != Released || v.Cut.IsZero() && !v.Adopted || why.Code == NodeAlive {
+			v.Stage = Closed
+		}
+		same := slices.IndexFunc(d.Refusals, func(o Refusal) bool { return o.Reason == why.Reason })
+		if same < 0 {
+			same, d.Refusals = len(d.Refusals), append(d.Refusals, why)
+		}
+		d.Refusals[same].Volumes = append(d.Refusals[same].Volumes, v.String())
+	}
+	if r.cleanupFailure != nil {
+		d.Refusals = append(d.Refusals, *r.cleanupFailure)
+	}
+	if len(d.Refusals) > 0 {
+		d.Kind = Refuse
+	}
+	return d
+}

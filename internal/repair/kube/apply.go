@@ -1,0 +1,124 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/internal/repair"
+	"unmoor.io/unmoor/internal/rollout"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+const fieldManager = "unmoor"
+
+// Apply implements repair.Cluster. Every write carries a UID or a resourceVersion as its precondition.
+func (c *Cluster) Apply(ctx context.Context, step plan.Step) error {
+	return classify(c.apply(ctx, step))
+}
+
+func (c *Cluster) apply(ctx context.Context, step plan.Step) error {
+	switch step.Action {
+	case plan.HoldNode, plan.LiftHold:
+		return c.setTaint(ctx, step)
+	case plan.MarkPods, plan.RemovePods, plan.RestartPods:
+		return c.deletePods(ctx, step)
+	case plan.DropInUse:
+		return c.dropInUse(ctx, step)
+	case plan.CreateAttachment:
+		return c.createAttachment(ctx, step)
+	case plan.DeleteAttachment:
+		target := step.Objects[0]
+		return c.typed.StorageV1().VolumeAttachments().Delete(ctx, target.Name, metav1.DeleteOptions{Preconditions: unchanged(target)})
+	case plan.RetryAttachment, plan.RemoveFinalizer:
+		return c.editAttachment(ctx, step)
+	case plan.ClearRecord:
+		return c.clearRecord(ctx, step)
+	case plan.PatchStrategy:
+		target := step.Objects[0]
+		_, err := c.typed.AppsV1().Deployments(target.Namespace).Patch(ctx, target.Name, types.MergePatchType, guarded(target, rollout.Patch), patchOptions())
+		return err
+	}
+	return fmt.Errorf("%w: unknown action %q", repair.ErrRefused, step.Action)
+}
+
+func (c *Client) setTaint(ctx context.Context, step plan.Step) error {
+	node, err := c.typed.CoreV1().Nodes().Get(ctx, step.Node, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	taints := slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == step.Names[0] })
+	if step.Action == plan.HoldNode {
+		taints = append(taints, corev1.Taint{Key: step.Names[0], Effect: corev1.TaintEffectNoSchedule})
+	}
+	_, err = c.typed.CoreV1().Nodes().Patch(ctx, step.Node, types.MergePatchType, guarded(step.Objects[0], setList("spec", "taints", taints)), patchOptions())
+	return err
+}
+
+func (c *Client) dropInUse(ctx context.Context, step plan.Step) error {
+	node, err := c.typed.CoreV1().Nodes().Get(ctx, step.Node, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	rest := slices.DeleteFunc(node.Status.VolumesInUse, func(name corev1.UniqueVolumeName) bool { return slices.Contains(step.Names, string(name)) })
+	_, err = c.typed.CoreV1().Nodes().Patch(ctx, step.Node, types.MergePatchType, guarded(step.Objects[0], setList("status", "volumesInUse", rest)), patchOptions(), "status")
+	return err
+}
+
+func (c *Client) createAttachment(ctx context.Context, step plan.Step) error {
+	_, err := c.typed.StorageV1().VolumeAttachments().Create(ctx, &storagev1.VolumeAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: step.Disk.AttachmentName(step.Node)},
+		Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: step.Disk.Driver, NodeName: step.Node,
+			Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &step.Names[0]},
+		},
+	}, metav1.CreateOptions{FieldManager: fieldManager})
+	return err
+}
+
+func (c *Cluster) editAttachment(ctx context.Context, step plan.Step) error {
+	attachments, target := c.typed.StorageV1().VolumeAttachments(), step.Objects[0]
+	attachment, err := attachments.Get(ctx, target.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if string(attachment.UID) != target.UID {
+		return repair.ErrOutdated
+	}
+	if step.Action == plan.RemoveFinalizer {
+		attachment.ResourceVersion = target.ResourceVersion
+		attachment.Finalizers = slices.DeleteFunc(attachment.Finalizers, func(f string) bool { return f == step.Names[0] })
+	} else {
+		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, snapshot.RetryAnnotation, c.now().UTC().Format(time.RFC3339Nano))
+	}
+	_, err = attachments.Update(ctx, attachment, metav1.UpdateOptions{FieldManager: fieldManager})
+	return err
+}
+
+func (c *Client) clearRecord(ctx context.Context, step plan.Step) error {
+	target := step.Objects[0]
+	records := c.dynamic.Resource(rookResource(step.Names[0])).Namespace(target.Namespace)
+	record, err := records.Get(ctx, target.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	entries, _, err := unstructured.NestedSlice(record.Object, "attachments")
+	if err != nil {
+		return fmt.Errorf("%w: record %s: %w", repair.ErrRefused, target.Key, err)
+	}
+	record.Object["attachments"] = slices.DeleteFunc(entries, func(entry any) bool {
+		fields, _ := entry.(map[string]any)
+		return fields["node"] == step.Node
+	})
+	record.SetResourceVersion(target.ResourceVersion)
+	_, err = records.Update(ctx, record, metav1.UpdateOptions{FieldManager: fieldManager})
+	return err
+}

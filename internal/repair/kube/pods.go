@@ -1,0 +1,45 @@
+package kube
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"unmoor.io/unmoor/internal/plan"
+)
+
+func (c *Client) deletePods(ctx context.Context, step plan.Step) error {
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for _, pod := range step.Objects {
+		group.Go(func() error {
+			if err := c.deletePod(ctx, step.Action, pod); !apierrors.IsNotFound(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (c *Client) deletePod(ctx context.Context, action plan.Action, pod plan.Object) error {
+	pods := c.typed.CoreV1().Pods(pod.Namespace)
+	options := metav1.DeleteOptions{GracePeriodSeconds: &pod.GraceSeconds, Preconditions: metav1.NewUIDPreconditions(pod.UID)}
+	switch action {
+	case plan.RestartPods:
+		// It is deleted for not having started, so any news of it calls for a new look.
+		options.Preconditions = unchanged(pod)
+	case plan.RemovePods:
+		options.GracePeriodSeconds = new(int64(0))
+		// A finalizer would keep the pod, and so the volume. Kubernetes' own pod GC fails the pod first too.
+		if pod.Finalizers {
+			if _, err := pods.Patch(ctx, pod.Name, types.MergePatchType, guarded(pod, `{"status":{"phase":"Failed"}}`), patchOptions(), "status"); err != nil {
+				return err
+			}
+		}
+	}
+	return pods.Delete(ctx, pod.Name, options)
+}
