@@ -56,7 +56,7 @@ func diskOf(s *corev1.PersistentVolumeSource, name string) snapshot.Disk {
 func KeepsAttribute(key string) bool {
 	switch key {
 	case "clusterID", "pool", "imageName", "journalPool", "dataPool", "radosNamespace",
-		"staticVolume", "mounter", "monitors", "fsName", // ceph-csi
+		"staticVolume", "volumeNamePrefix", "mounter", "monitors", "fsName", // ceph-csi
 		"blockPool", "image", "clusterNamespace", "clusterName", "dataBlockPool", "storageClass": // Rook flex
 		return true
 	}

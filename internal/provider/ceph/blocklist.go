@@ -1,0 +1,160 @@
+package ceph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+const (
+	day  = 24 * time.Hour
+	year = 365 * day
+	// clockTolerance is how far the monitors' clock may be from ours.
+	clockTolerance = 7 * day
+)
+
+// ownExpiry is when every entry of unmoor's ends. Entries have no owner field, so
+// the date is the mark that tells ours from other people's. It is also far beyond
+// the three years within which ceph-csi lifts entries by itself.
+func ownExpiry() time.Time { return time.Date(2088, time.August, 8, 12, 0, 0, 0, time.UTC) }
+
+// entry refuses every client at an address or in a range.
+type entry struct {
+	prefix  netip.Prefix
+	isRange bool
+	until   time.Time
+}
+
+func (e entry) lasts() bool { return time.Until(e.until) >= year }
+func (e entry) ours() bool  { return !e.isRange && e.until.Sub(ownExpiry()).Abs() <= clockTolerance }
+
+type blocklist struct {
+	// command is what this release of Ceph calls the list.
+	command string
+	entries []entry
+}
+
+// blocklist leaves out entries for one client instance: the machine can connect
+// again under a new nonce. An entry that cannot be read proves nothing either.
+func (m osdMap) blocklist() blocklist {
+	b, plain := blocklist{command: "blocklist"}, m.Blocklist
+	if m.Blacklist != nil {
+		b.command, plain = "blacklist", m.Blacklist
+	}
+	for text, until := range plain {
+		if e, err := parseEntity(text); err == nil && e.port == 0 && e.nonce == 0 {
+			b.entries = append(b.entries, entry{prefix: only(e.ip), until: dateOf(until)})
+		}
+	}
+	for text, until := range m.Ranges {
+		if e, err := parseEntity(text); err == nil && e.nonce <= uint64(e.ip.BitLen()) {
+			b.entries = append(b.entries, entry{prefix: netip.PrefixFrom(e.ip, int(e.nonce)), isRange: true, until: dateOf(until)})
+		}
+	}
+	return b
+}
+
+// dateOf reads the day alone, which all releases spell alike. Anything else is long past.
+func dateOf(stamp string) time.Time {
+	date, _ := time.Parse(time.DateOnly, stamp[:min(len(stamp), len(time.DateOnly))])
+	return date
+}
+
+// lasting lists the addresses and ranges that are refused for a year or more.
+func (b blocklist) lasting() []string {
+	var texts []string
+	for _, e := range b.entries {
+		if e.lasts() {
+			texts = append(texts, spell(e.prefix))
+		}
+	}
+	return distinct(texts)
+}
+
+// has looks at the address's own entry, which is the one that adding and removing touch.
+func (b blocklist) has(ip netip.Addr, test func(entry) bool) bool {
+	return slices.ContainsFunc(b.entries, func(e entry) bool { return !e.isRange && e.prefix == only(ip) && test(e) })
+}
+
+func (b blocklist) refuses(ip netip.Addr) bool {
+	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.prefix.Contains(ip) && e.lasts() })
+}
+
+func wholeAddress(ip netip.Addr) string { return netip.AddrPortFrom(ip, 0).String() + "/0" }
+
+// block adds an entry even under someone else's range, which they may lift at any time.
+func (v *visit) block(ctx context.Context, addresses []netip.Addr) error {
+	c, err := v.cluster()
+	if err != nil {
+		return rejected(err)
+	}
+	missing := slices.DeleteFunc(slices.Clone(addresses), func(ip netip.Addr) bool { return c.blocklist.has(ip, entry.lasts) })
+	seconds := strconv.FormatInt(int64(time.Until(ownExpiry()).Seconds()), 10)
+	after, err := v.change(ctx, c.blocklist, missing, "add", seconds)
+	if err != nil {
+		return err
+	}
+	for _, ip := range addresses {
+		if !after.has(ip, entry.lasts) {
+			return fmt.Errorf("the blocklist does not show %s for a year or more, although Ceph accepted it", ip)
+		}
+	}
+	return nil
+}
+
+func (v *visit) unblock(ctx context.Context, disk snapshot.Disk, addresses []netip.Addr) error {
+	c, err := v.cluster()
+	if err != nil {
+		return rejected(err)
+	}
+	ours := slices.DeleteFunc(slices.Clone(addresses), func(ip netip.Addr) bool { return !c.blocklist.has(ip, entry.ours) })
+	if err := v.mayUnblock(ctx, c, disk, len(ours) > 0); err != nil {
+		return rejected(err)
+	}
+	after, err := v.change(ctx, c.blocklist, ours, "rm")
+	if err != nil {
+		return err
+	}
+	for _, ip := range ours {
+		if after.has(ip, entry.ours) {
+			return fmt.Errorf("the blocklist still shows %s, although Ceph accepted its removal", ip)
+		}
+	}
+	return nil
+}
+
+// mayUnblock checks that this is the volume's cluster. The image itself may have
+// been deleted since the fence was set; our own mark then stands in for it.
+func (v *visit) mayUnblock(ctx context.Context, c *cluster, disk snapshot.Disk, marked bool) error {
+	img, err := v.configured(disk)
+	if err != nil || v.names(c, img) || marked && c.couldHold(img) == nil {
+		return err
+	}
+	_, err = v.locate(ctx, c, disk)
+	return err
+}
+
+// change applies the operation to each address and reads the list back.
+func (v *visit) change(ctx context.Context, before blocklist, addresses []netip.Addr, operation string, rest ...string) (blocklist, error) {
+	if len(addresses) == 0 {
+		return before, nil
+	}
+	for i, ip := range addresses {
+		_, err := v.programs.call(ctx, append([]string{"ceph", "osd", before.command, operation, wholeAddress(ip)}, rest...)...)
+		if i == 0 && errors.Is(err, provider.ErrDenied) {
+			return before, rejected(err)
+		}
+		if err != nil {
+			return before, err
+		}
+	}
+	after, err := v.programs.readOSDMap(ctx)
+	return after.blocklist(), err
+}

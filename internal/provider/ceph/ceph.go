@@ -1,0 +1,152 @@
+// Package ceph asks a Ceph cluster who has an RBD image open, and fences clients
+// by address. It works through the ceph and rbd programs, or through the
+// NetworkFence objects of csi-addons.
+package ceph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"unmoor.io/unmoor/internal/driver"
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+const (
+	name = "ceph"
+	// imagesAtOnce bounds the rbd processes that run together.
+	imagesAtOnce = 4
+)
+
+// Provider serves ceph-csi, in-tree rbd and Rook flex volumes.
+type Provider struct {
+	options  provider.CephOptions
+	kube     func() (*clients, error)
+	programs programs
+}
+
+var _ provider.Provider = (*Provider)(nil)
+
+// New returns the provider. It does no I/O.
+func New(options provider.Options) *Provider {
+	p := &Provider{options: options.Ceph}
+	p.kube = sync.OnceValues(func() (*clients, error) { return connect(options.Kubernetes) })
+	p.programs = programs{options: options.Ceph, run: runLocally}
+	if options.Ceph.Toolbox != "" {
+		p.programs.run = p.runInToolbox
+	}
+	return p
+}
+
+// Name returns "ceph".
+func (p *Provider) Name() string { return name }
+
+// ServesDisk reports whether the disk is an RBD image.
+func (p *Provider) ServesDisk(disk snapshot.Disk) bool {
+	// ceph-csi can be installed under any name, but its volumes are unmistakable.
+	_, cephHandle := decodeHandle(disk.Handle)
+	return driver.IsRBD(disk.Driver) || cephHandle && disk.Attributes["imageName"] != ""
+}
+
+// ServesMachine is always false: Ceph knows addresses, not machines.
+func (p *Provider) ServesMachine(snapshot.Machine) bool { return false }
+
+// Machines has no answers.
+func (p *Provider) Machines(_ context.Context, machines []snapshot.Machine, _ provider.Landmarks) []snapshot.MachineFact {
+	facts := make([]snapshot.MachineFact, len(machines))
+	for i := range facts {
+		facts[i].Answer = answer(time.Now(), errNoPower)
+	}
+	return facts
+}
+
+var errNoPower = fmt.Errorf("%w: Ceph knows nothing of a machine's power", provider.ErrUnavailable)
+
+// PowerOff is always rejected.
+func (p *Provider) PowerOff(context.Context, snapshot.Machine) error { return rejected(errNoPower) }
+
+// Disks says who has each image open or locked, and which addresses are refused.
+func (p *Provider) Disks(ctx context.Context, disks []snapshot.Disk) []snapshot.DiskFact {
+	asked := time.Now()
+	v := p.visit(ctx)
+	facts := make([]snapshot.DiskFact, len(disks))
+	var group errgroup.Group
+	group.SetLimit(imagesAtOnce)
+	for i, disk := range disks {
+		group.Go(func() error {
+			fact, err := v.describe(ctx, disk)
+			if err != nil {
+				fact = snapshot.DiskFact{}
+			}
+			detail := fact.Detail
+			if fact.Answer = answer(asked, err); err == nil {
+				fact.Detail = detail
+			}
+			facts[i] = fact
+			return nil
+		})
+	}
+	_ = group.Wait() // Errors are in the facts.
+	return facts
+}
+
+// Cut blocklists exactly the given addresses, and returns once Ceph lists them.
+func (p *Provider) Cut(ctx context.Context, cut provider.Cut) error {
+	addresses, err := parseAddresses(cut.Addresses)
+	if err != nil {
+		return rejected(err)
+	}
+	v := p.visit(ctx)
+	fact, err := v.describe(ctx, cut.Disk)
+	if err != nil {
+		return rejected(err)
+	}
+	if err := spareServers(addresses, fact.ServerAddresses); err != nil {
+		return rejected(err)
+	}
+	if fact.HoldersUnknown || p.options.NetworkFence {
+		return v.fence(ctx, cut, addresses)
+	}
+	return v.block(ctx, addresses)
+}
+
+// Restore lifts unmoor's own fences of the addresses, whichever way they were made.
+func (p *Provider) Restore(ctx context.Context, cut provider.Cut) error {
+	addresses, err := parseAddresses(cut.Addresses)
+	if err != nil {
+		return rejected(err)
+	}
+	v := p.visit(ctx)
+	img, err := imageOf(cut.Disk)
+	if err != nil {
+		return rejected(err)
+	}
+	if _, err := v.cluster(); errors.Is(err, provider.ErrUnavailable) {
+		if _, noFence := v.fenceSpec(ctx, img); noFence != nil {
+			return rejected(errors.Join(err, noFence))
+		}
+		return v.unfence(ctx, img, addresses)
+	}
+	if _, err := v.fences(); err == nil || p.options.NetworkFence {
+		if err := v.unfence(ctx, img, addresses); err != nil {
+			return err
+		}
+	}
+	return v.unblock(ctx, cut.Disk, addresses)
+}
+
+func rejected(err error) error { return provider.Mark(err, provider.ErrRejected) }
+
+func answer(asked time.Time, err error) snapshot.Answer {
+	var a snapshot.Answer
+	if err != nil {
+		a = provider.Troubled(err)
+	}
+	a.Provider, a.Asked = name, asked
+	return a
+}

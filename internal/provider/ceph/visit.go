@@ -1,0 +1,62 @@
+package ceph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// visit reads what images have in common once per call. Nothing is kept between
+// calls: a proof must be fresh.
+type visit struct {
+	*Provider
+	cluster    func() (*cluster, error)
+	csiConfig  func() ([]csiCluster, error)
+	addonNodes func() ([]addonNode, error)
+	classes    func() ([]fenceClass, error)
+	fences     func() ([]networkFence, error)
+	rookPods   func() ([]string, error)
+}
+
+func (p *Provider) visit(ctx context.Context) *visit {
+	return &visit{
+		Provider:   p,
+		cluster:    sync.OnceValues(func() (*cluster, error) { return p.programs.readCluster(ctx) }),
+		csiConfig:  sync.OnceValues(func() ([]csiCluster, error) { return p.readCSIConfig(ctx) }),
+		addonNodes: sync.OnceValues(func() ([]addonNode, error) { return listAddons[addonNode](ctx, p, "csiaddonsnodes") }),
+		classes:    sync.OnceValues(func() ([]fenceClass, error) { return listAddons[fenceClass](ctx, p, "networkfenceclasses") }),
+		fences:     sync.OnceValues(func() ([]networkFence, error) { return listAddons[networkFence](ctx, p, fencesResource) }),
+		rookPods:   sync.OnceValues(func() ([]string, error) { return p.readDaemonPodAddresses(ctx) }),
+	}
+}
+
+func (v *visit) describe(ctx context.Context, disk snapshot.Disk) (snapshot.DiskFact, error) {
+	c, err := v.cluster()
+	if errors.Is(err, provider.ErrUnavailable) && v.options.Toolbox == "" {
+		fact, noFence := v.describeFences(ctx, disk)
+		if errors.Is(noFence, provider.ErrUnavailable) {
+			return fact, fmt.Errorf("%w; NetworkFence is %w", err, noFence)
+		}
+		return fact, noFence
+	}
+	if err != nil {
+		return snapshot.DiskFact{}, err
+	}
+	img, err := v.locate(ctx, c, disk)
+	if err != nil {
+		return snapshot.DiskFact{}, err
+	}
+	holders, err := v.programs.holders(ctx, img)
+	return snapshot.DiskFact{
+		Answer:          snapshot.Answer{Detail: fmt.Sprintf("image %s in cluster %s", img, c.fsid)},
+		Cutoff:          snapshot.Blocklist,
+		Holders:         holders,
+		Blocked:         c.blocklist.lasting(),
+		ClientAddresses: v.clientAddresses(img),
+		ServerAddresses: c.servers,
+	}, err
+}

@@ -1,0 +1,68 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+const (
+	// contract is the version that requests and answers carry.
+	contract = "unmoor.io/power/v1"
+	// exitNotMine says that the program does not handle this machine or action, and did nothing.
+	exitNotMine = 3
+	outputLimit = 64 << 10
+)
+
+// run starts the program with no shell. What the cluster says about the machine
+// goes into the environment, where it cannot pass for an option.
+func (p Provider) run(ctx context.Context, action string, m snapshot.Machine) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, p.path, action)
+	cmd.Env = append(os.Environ(),
+		"UNMOOR_API_VERSION="+contract,
+		"UNMOOR_NODE="+m.Node,
+		"UNMOOR_PROVIDER_ID="+m.ProviderID,
+		"UNMOOR_SYSTEM_UUID="+m.SystemUUID,
+		"UNMOOR_CSI_DRIVER="+m.Driver,
+		"UNMOOR_CSI_NODE_ID="+m.NodeID,
+		"UNMOOR_ADDRESSES="+strings.Join(m.Addresses, " "),
+	)
+	var stdout, stderr limitedBuffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 200*time.Millisecond
+	cancelWithChildren(cmd)
+	err := cmd.Run()
+	switch {
+	case err == nil && stdout.overflowed:
+		err = errors.New("too much output")
+	case err == nil:
+		return stdout.data, nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case cmd.ProcessState != nil && cmd.ProcessState.ExitCode() == exitNotMine:
+		err = provider.Mark(errors.New("not handled"), provider.ErrUnavailable)
+	}
+	if said := strings.TrimSpace(string(stderr.data)); said != "" {
+		err = fmt.Errorf("%w: %s", err, said[strings.LastIndexByte(said, '\n')+1:])
+	}
+	return nil, fmt.Errorf("%s %s: %w", p.path, action, err)
+}
+
+// limitedBuffer keeps the start of a program's output.
+type limitedBuffer struct {
+	data       []byte
+	overflowed bool
+}
+
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	room := outputLimit - len(b.data)
+	b.overflowed = b.overflowed || len(p) > room
+	b.data = append(b.data, p[:min(room, len(p))]...)
+	return len(p), nil
+}
