@@ -13,7 +13,8 @@ import (
 // Where the lab's RBD images are, as their PersistentVolumes say.
 const (
 	CephClusterID = "rook-ceph"
-	CephPool      = "replicapool"
+	CephPool      = "rbd"
+	cephPoolID    = 1
 )
 
 // BareMetal is the platform of machines that have no providerID.
@@ -47,7 +48,7 @@ func Unguarded() Identity {
 // node plugin refuses an image that has a watcher.
 func RBD() Identity {
 	const imagePrefix = "csi-vol-"
-	handlePrefix := fmt.Sprintf("0001-%04x-%s-%016x-", len(CephClusterID), CephClusterID, 2)
+	handlePrefix := fmt.Sprintf("0001-%04x-%s-%016x-", len(CephClusterID), CephClusterID, cephPoolID)
 	id := Unguarded()
 	id.Name = CephClusterID + ".rbd.csi.ceph.com"
 	id.Handle = func(d cloud.Disk) string { return handlePrefix + strings.TrimPrefix(d.ID, imagePrefix) }
@@ -87,3 +88,6 @@ func networkDetachError(f failure) error {
 	}
 	return status.Error(codes.Internal, f.err.Error())
 }
+
+// ImageName returns the name that Rook's provisioner might have given a volume and its image.
+func ImageName(seed string) string { return "pvc-" + uuid(seed) }
