@@ -91,6 +91,7 @@ type DiskFact struct {
 	HoldersUnknown bool `json:"holdersUnknown,omitempty"`
 
 	// Blocked lists the IP addresses that the storage refuses entirely, for a year or more.
+	// A wider range is listed as a CIDR.
 	Blocked []string `json:"blocked,omitempty"`
 	// ClientAddresses gives, by node, the addresses that it is known to reach the storage from.
 	ClientAddresses map[string][]string `json:"clientAddresses,omitempty"`

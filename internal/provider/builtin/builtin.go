@@ -4,10 +4,15 @@ package builtin
 
 import (
 	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/ceph"
+	"unmoor.io/unmoor/internal/provider/program"
 )
 
 // New returns all providers as one backend. It does no I/O.
 func New(options provider.Options) *provider.Set {
 	// The first provider that serves a machine is asked first, so the user's power program goes last.
-	return provider.NewSet(options)
+	return provider.NewSet(options,
+		ceph.New(options),
+		program.New(options),
+	)
 }
