@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,8 +66,11 @@ func newDemoCommand(e *environment) *cobra.Command {
 			if len(args) > 0 {
 				return e.runDemo(cmd.Context(), args[0], format)
 			}
-			defer e.remark("\nThat was a recording. For %s, see %s demo --list.", render.Count(len(demos())-1, "other"), e.program)
-			return e.runDemo(cmd.Context(), demos()[0].name, format)
+			err := e.runDemo(cmd.Context(), demos()[0].name, format)
+			if errors.Is(err, errNeedsAction) && !format.IsData() {
+				e.remark("That was a recording. For %s: %s demo --list", render.Count(len(demos())-1, "other"), e.program)
+			}
+			return err
 		},
 	}
 	addOutputFlag(cmd, &format)

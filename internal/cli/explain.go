@@ -61,6 +61,9 @@ func (e *environment) explain(ctx context.Context, args []string, format render.
 		return render.Page(e.out, page, options)
 	}
 	report := explain.Text(text)
+	if near := nearCauses(text); len(near) > 0 && !slices.Contains(near, strings.ToLower(text)) && len(args) == 1 {
+		return fmt.Errorf("there is no cause %q; did you mean %s?", text, strings.Join(near, " or "))
+	}
 	e.adaptCommands(&report)
 	return render.Candidates(e.out, report, options)
 }
@@ -80,6 +83,18 @@ func causeNames() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// nearCauses returns the ids that a hyphenated word could be a slip for.
+func nearCauses(word string) []string {
+	if !strings.Contains(word, "-") || strings.ContainsAny(word, " \n") || len(word) > 40 {
+		return nil
+	}
+	suggester := &cobra.Command{SuggestionsMinimumDistance: 2}
+	for _, name := range causeNames() {
+		suggester.AddCommand(&cobra.Command{Use: name, Run: func(*cobra.Command, []string) {}})
+	}
+	return suggester.SuggestionsFor(word)
 }
 
 // readText also reads the UTF-16 that PowerShell writes.

@@ -11,10 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"unmoor.io/unmoor/internal/diagnose"
-	"unmoor.io/unmoor/internal/provider"
 	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/internal/source/files"
-	"unmoor.io/unmoor/internal/source/live"
 )
 
 // inputFlags say where a snapshot comes from and what is asked of it.
@@ -69,10 +67,11 @@ func (e *environment) readFiles(ctx context.Context, f *inputFlags, args []strin
 	if !at.IsZero() {
 		snap.At = at
 	}
+	taken := snap.Scope
 	if err := narrow(snap, scope); err != nil {
 		return nil, err
 	}
-	if err := checkPods(snap); err != nil {
+	if err := checkPods(snap, taken); err != nil {
 		return nil, err
 	}
 	return snap, diagnose.Resolve(snap, snap.Scope)
@@ -121,71 +120,26 @@ func narrow(snap *snapshot.Snapshot, scope snapshot.Scope) error {
 }
 
 // checkPods refuses input that has no pods to judge by: silence about it would read as health.
-func checkPods(snap *snapshot.Snapshot) error {
+func checkPods(snap *snapshot.Snapshot, taken snapshot.Scope) error {
 	pods := snap.Coverage[snapshot.KindPods]
 	switch namespace := snap.Scope.Namespace; {
 	case !pods.Everywhere && len(pods.Namespaces) == 0 && snap.Pods.Len() == 0:
 		return errors.New("the input has no pods; add them, as in: kubectl get pods,pvc,pv,volumeattachments,nodes,events -A -o yaml")
-	case namespace != "" && len(snap.Scope.Targets) == 0 && !snap.Coverage.SeesIn(snapshot.KindPods, namespace) && countIn(snap.Pods, namespace) == 0:
+	case len(snap.Scope.Targets) > 0:
+	case namespace != taken.Namespace && !mentions(snap, namespace):
+		return fmt.Errorf("the input has nothing in namespace %q; leave out -n to look at all of it", namespace)
+	case namespace != "" && !snap.Coverage.SeesIn(snapshot.KindPods, namespace) && countIn(snap.Pods, namespace) == 0:
 		return fmt.Errorf("the input has no pods of namespace %q", namespace)
 	}
 	return nil
 }
 
-// cluster is a live cluster, its providers, and the question for them.
-type cluster struct {
-	e       *environment
-	scope   snapshot.Scope
-	source  *live.Source
-	backend provider.Backend
-	objects atomic.Int64
-}
-
-func (e *environment) openCluster(f *inputFlags, args []string) (*cluster, error) {
-	if f.at != "" {
-		return nil, errors.New("--at goes with -f: a live cluster can only be read now")
-	}
-	if _, err := f.scope.scope("", args); err != nil {
-		return nil, err
-	}
-	source, err := e.liveSource()
-	if err != nil {
-		return nil, err
-	}
-	scope, err := e.liveScope(&f.scope, args)
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{e: e, scope: scope, source: source}
-	source.Progress = func(objects int) { c.objects.Store(int64(objects)) }
-	if !f.providers.disabled {
-		c.backend = e.backend(&f.providers, source.Now)
-	}
-	return c, nil
-}
-
-func (c *cluster) observe(ctx context.Context) (*snapshot.Snapshot, error) {
-	c.objects.Store(0)
-	stop := c.e.showProgress(func() string {
-		if objects := c.objects.Load(); objects > 0 {
-			return fmt.Sprintf("Reading the cluster: %d objects", objects)
+// mentions reports whether anything that diagnosis starts from is in the namespace, if one is named.
+func mentions(snap *snapshot.Snapshot, namespace string) bool {
+	for volume := range snap.Volumes.Unordered() {
+		if volume.Claim.Namespace == namespace {
+			return true
 		}
-		return ""
-	})
-	snap, err := c.source.Read(ctx, c.scope)
-	stop()
-	if errors.Is(err, live.ErrPodsUnreadable) && c.scope.Namespace == "" {
-		return nil, fmt.Errorf("%w\nIf your rights end at a namespace, ask about that one with -n", err)
-	} else if err != nil {
-		return nil, err
 	}
-	if err := diagnose.Resolve(snap, c.scope); err != nil {
-		return nil, err
-	}
-	if c.backend != nil {
-		stop = c.e.showProgress(func() string { return "Asking providers; --no-provider skips this" })
-		c.backend.Ask(ctx, diagnose.Questions(snap, c.scope), snap)
-		stop()
-	}
-	return snap, ctx.Err()
+	return namespace == "" || countIn(snap.Pods, namespace)+countIn(snap.Claims, namespace) > 0
 }

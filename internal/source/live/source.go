@@ -92,6 +92,13 @@ func (s *Source) Read(ctx context.Context, scope snapshot.Scope) (*snapshot.Snap
 	return r.snap, nil
 }
 
+// LacksNamespace reports whether the cluster says that there is no such namespace.
+func (s *Source) LacksNamespace(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return apierrors.IsNotFound(s.client.Get().AbsPath("/api/v1").Resource("namespaces").Name(name).Do(ctx).Error())
+}
+
 // greet makes one request on its own, so that a credential plugin runs once, the
 // concurrent requests share a connection, and a dead cluster fails one time.
 func (s *Source) greet(ctx context.Context) error {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"unmoor.io/unmoor/internal/diagnose"
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+	"unmoor.io/unmoor/internal/source/live"
+)
+
+// cluster is a live cluster, its providers, and the question for them.
+type cluster struct {
+	e       *environment
+	scope   snapshot.Scope
+	source  *live.Source
+	backend provider.Backend
+	objects atomic.Int64
+}
+
+func (e *environment) openCluster(f *inputFlags, args []string) (*cluster, error) {
+	if f.at != "" {
+		return nil, errors.New("--at goes with -f: a live cluster can only be read now")
+	}
+	if _, err := f.scope.scope("", args); err != nil {
+		return nil, err
+	}
+	source, err := e.liveSource()
+	if err != nil {
+		return nil, err
+	}
+	scope, err := e.liveScope(&f.scope, args)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{e: e, scope: scope, source: source}
+	source.Progress = func(objects int) { c.objects.Store(int64(objects)) }
+	if !f.providers.disabled {
+		c.backend = e.backend(&f.providers, source.Now)
+	}
+	return c, nil
+}
+
+func (c *cluster) observe(ctx context.Context) (*snapshot.Snapshot, error) {
+	c.objects.Store(0)
+	stop := c.e.showProgress(func() string {
+		if objects := c.objects.Load(); objects > 0 {
+			return fmt.Sprintf("Reading the cluster: %d objects", objects)
+		}
+		return ""
+	})
+	snap, err := c.source.Read(ctx, c.scope)
+	stop()
+	if errors.Is(err, live.ErrPodsUnreadable) && c.scope.Namespace == "" {
+		return nil, fmt.Errorf("%w\nIf your rights end at a namespace, ask about that one with -n", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if namespace := c.scope.Namespace; !mentions(snap, namespace) && c.source.LacksNamespace(ctx, namespace) {
+		return nil, fmt.Errorf("the cluster has no namespace %q", namespace)
+	}
+	if err := diagnose.Resolve(snap, c.scope); err != nil {
+		return nil, err
+	}
+	if c.backend != nil {
+		stop = c.e.showProgress(func() string { return "Asking providers; --no-provider skips this" })
+		c.backend.Ask(ctx, diagnose.Questions(snap, c.scope), snap)
+		stop()
+	}
+	return snap, ctx.Err()
+}
