@@ -49,9 +49,24 @@ func List(ctx context.Context, c *lab.Cluster, data []byte) (remove func() error
 	if err := json.Unmarshal(data, &list); err != nil {
 		return nil, err
 	}
-	var puts, deletes []operation
+	objects := make([]runtime.Object, len(list.Items))
 	for i, item := range list.Items {
-		stored, err := encode(item)
+		objects[i], err = runtime.Decode(scheme.Codecs.UniversalDeserializer(), item)
+		if runtime.IsNotRegisteredError(err) {
+			objects[i], err = runtime.Decode(unstructured.UnstructuredJSONScheme, item)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i, err)
+		}
+	}
+	return Objects(ctx, c, objects)
+}
+
+// Objects is List for objects that have their kind set. It clears their resourceVersions.
+func Objects(ctx context.Context, c *lab.Cluster, objects []runtime.Object) (remove func() error, err error) {
+	var puts, deletes []operation
+	for i, object := range objects {
+		stored, err := encode(object)
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)
 		}
@@ -61,23 +76,18 @@ func List(ctx context.Context, c *lab.Cluster, data []byte) (remove func() error
 }
 
 // encode gives an object the key and the encoding that the API server would.
-func encode(item []byte) (*entry, error) {
+func encode(object runtime.Object) (*entry, error) {
 	codec, prefix := runtime.Encoder(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)), "/registry"
-	object, kind, err := scheme.Codecs.UniversalDeserializer().Decode(item, nil, nil)
-	if runtime.IsNotRegisteredError(err) {
-		if object, kind, err = unstructured.UnstructuredJSONScheme.Decode(item, nil, nil); err == nil {
-			codec, prefix = unstructured.UnstructuredJSONScheme, path.Join(prefix, kind.Group)
-		}
-	}
-	if err != nil {
-		return nil, err
+	kind := object.GetObjectKind().GroupVersionKind()
+	if _, custom := object.(*unstructured.Unstructured); custom {
+		codec, prefix = unstructured.UnstructuredJSONScheme, path.Join(prefix, kind.Group)
 	}
 	metadata, err := meta.Accessor(object)
 	if err != nil {
 		return nil, err
 	}
 	metadata.SetResourceVersion("")
-	resource, _ := meta.UnsafeGuessKindToResource(*kind)
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	if resource.Resource == "nodes" {
 		resource.Resource = "minions"
 	}
