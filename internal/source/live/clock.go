@@ -2,7 +2,7 @@ package live
 
 import (
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -11,20 +11,36 @@ const clockTolerance = time.Second
 
 // serverClock tracks how far the API server's clock is ahead of the local one.
 type serverClock struct {
-	offset atomic.Int64
+	mu     sync.Mutex
+	offset time.Duration
+	// settled is when a quick response fixed the offset.
+	settled time.Time
 }
 
 func (c *serverClock) correct(local time.Time) time.Time {
-	return local.Add(time.Duration(c.offset.Load())).UTC()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return local.Add(c.offset).UTC()
 }
 
 // observe takes a Date header, which was truncated to the second at some moment
-// between sent and received. The offset moves only when that rules it out, so
-// that the rounding does not make time jitter from one snapshot to the next.
+// between sent and received. Once settled, the offset stays unless the local clock
+// is reset: proofs measure the time between snapshots, and neither rounding nor
+// API servers that disagree with each other may add to it.
 func (c *serverClock) observe(date, sent, received time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Round(0) drops the monotonic reading, which leaves the wall clock's.
+	reset := received.Round(0).Sub(c.settled.Round(0)) - received.Sub(c.settled)
+	if !c.settled.IsZero() && reset.Abs() < clockTolerance {
+		return
+	}
 	least, most := date.Sub(received), date.Add(time.Second).Sub(sent)
-	if offset := time.Duration(c.offset.Load()); offset < least-clockTolerance || offset > most+clockTolerance {
-		c.offset.Store(int64(least + time.Second/2))
+	if c.offset < least-clockTolerance || c.offset > most+clockTolerance {
+		c.offset = least + time.Second/2
+	}
+	if received.Sub(sent) < clockTolerance {
+		c.settled = received
 	}
 }
 

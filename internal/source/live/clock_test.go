@@ -28,3 +28,13 @@ func TestClockFollowsTheServerOnlyWhenItDisagrees(t *testing.T) {
 		}
 	})
 }
+
+func TestClockDoesNotJumpBetweenServersThatDisagree(t *testing.T) {
+	var clock serverClock
+	now := time.Now()
+	clock.observe(now.Truncate(time.Second), now, now)
+	clock.observe(now.Add(time.Minute), now, now)
+	if got := clock.correct(now); !got.Equal(now) {
+		t.Errorf("the clock jumped by %s", got.Sub(now))
+	}
+}
