@@ -109,7 +109,7 @@ func isSilent(s *snapshot.Snapshot, node *snapshot.Node, newest time.Time) bool 
 func newestRenewal(s *snapshot.Snapshot) time.Time {
 	var newest time.Time
 	for lease := range s.Leases.Unordered() {
-		if lease.Renewed.After(newest) && !lease.Renewed.After(s.At) {
+		if lease.Namespace == snapshot.NodeLeaseNamespace && lease.Renewed.After(newest) && !lease.Renewed.After(s.At) {
 			newest = lease.Renewed
 		}
 	}

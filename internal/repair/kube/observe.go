@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,8 +41,8 @@ func (c *Cluster) Observe(ctx context.Context, intent plan.Intent) (*snapshot.Sn
 }
 
 func (c *Cluster) readBackground(ctx context.Context, scope snapshot.Scope) (*snapshot.Snapshot, error) {
-	// At most a fifth of the time goes to a background that is slow to read.
-	const restFactor = 4
+	// A background that is slow to read gets a rest, but not so long that its Leases look overdue.
+	const restFactor, longestRest = 4, 5 * time.Second
 	began := c.now()
 	if began.Before(c.reuseUntil) && reflect.DeepEqual(scope, c.lastScope) {
 		return c.last, nil
@@ -51,7 +52,7 @@ func (c *Cluster) readBackground(ctx context.Context, scope snapshot.Scope) (*sn
 		return nil, err
 	}
 	ended := c.now()
-	c.last, c.lastScope, c.reuseUntil = s, scope, ended.Add(restFactor*ended.Sub(began))
+	c.last, c.lastScope, c.reuseUntil = s, scope, ended.Add(min(longestRest, restFactor*ended.Sub(began)))
 	return s, nil
 }
 
