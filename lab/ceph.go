@@ -31,6 +31,9 @@ type Ceph struct {
 	Bin string
 }
 
+// Bin is the folder in which ceph and rbd appear once Ceph has been started.
+func (c *Cluster) Bin() string { return c.path("ceph", "bin") }
+
 // Ceph starts Ceph, unless it is running.
 func (c *Cluster) Ceph(ctx context.Context) (*Ceph, error) {
 	started := make(chan struct{})
@@ -53,7 +56,7 @@ func (c *Cluster) startCeph() (*Ceph, error) {
 		}
 	}
 	ceph := &Ceph{
-		Conf: c.path("ceph", "ceph.conf"), Keyring: c.path("ceph", "keyring"), Bin: c.path("ceph", "bin"),
+		Conf: c.path("ceph", "ceph.conf"), Keyring: c.path("ceph", "keyring"), Bin: c.Bin(),
 		Monitor: cephIP + ":6789", Pool: "rbd",
 	}
 	box, err := sandbox.New(c.box, nil)

@@ -5,13 +5,6 @@ import (
 	"errors"
 )
 
-// These signal every process in a node's PID namespace but its first, which
-// must stay awake to notice that the owner has gone.
-const (
-	stopAll     = `kill -s STOP -- -1 || true`
-	continueAll = `kill -s CONT -- -1 || true`
-)
-
 // Frozen reports whether the machine is between Freeze and Resume.
 func (n *Node) Frozen() bool {
 	b := n.boot.Load()
@@ -24,7 +17,7 @@ func (n *Node) Freeze() error {
 		return nil
 	}
 	return n.whileOn(func(b *boot) error {
-		if err := errors.Join(b.box.Script(stopAll), n.cluster.box.Script(`ip link set "$1" down`, b.cable)); err != nil {
+		if err := errors.Join(b.box.Pause(), n.cluster.box.Script(`ip link set "$1" down`, b.cable)); err != nil {
 			return err
 		}
 		b.frozen.Store(true)
@@ -41,7 +34,7 @@ func (n *Node) Resume() error {
 		b.frozen.Store(false)
 		// Observers go first, so that nothing runs on a machine that they still report as stopped.
 		return errors.Join(n.notify(Resumed), n.cluster.box.Script(`ip link set "$1" up`, b.cable),
-			b.box.Script(continueAll), n.importAll(b.ctx, b))
+			b.box.Continue(), n.importAll(b.ctx, b))
 	})
 }
 

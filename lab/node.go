@@ -186,8 +186,8 @@ func (n *Node) Path(path string) string {
 	return "/proc/0/root" + path
 }
 
-// Do runs fn on a thread inside the node's namespaces. Files, sockets, mounts
-// and processes that fn makes belong to the node; goroutines that it starts do not.
+// Do runs fn on a thread inside the node's namespaces. Files, sockets and
+// mounts that fn makes belong to the node; goroutines that it starts do not.
 func (n *Node) Do(fn func() error) error {
 	b := n.boot.Load()
 	if b == nil {

@@ -54,7 +54,7 @@ func (n *Node) powerOff() error {
 		return nil
 	}
 	// Stopping the processes first means that none of them sees the cable go.
-	err := errors.Join(b.box.Script(stopAll), n.cluster.box.Script(reroute+`; ip link delete "$3"`, n.IP, "lab", b.cable))
+	err := errors.Join(b.box.Pause(), n.cluster.box.Script(reroute+`; ip link delete "$3"`, n.IP, "lab", b.cable))
 	b.cancel()
 	b.box.Close()
 	n.boot.Store(nil)

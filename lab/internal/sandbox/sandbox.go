@@ -34,6 +34,10 @@ type Sandbox struct {
 	lifeline io.Closer
 	ended    chan struct{}
 
+	// forking is read-held from fork to exec. A child stopped in between would
+	// block its parent thread, and with it the garbage collector.
+	forking sync.RWMutex
+
 	mu       sync.RWMutex // read-held while namespaces are opened by process id
 	closed   bool
 	children []*Sandbox
@@ -89,8 +93,8 @@ func (s *Sandbox) adopt(child *Sandbox) bool {
 	return !s.closed
 }
 
-// Do runs fn on a thread that is inside the sandbox. Files, sockets, mounts and
-// processes that fn makes belong there; goroutines that it starts do not.
+// Do runs fn on a thread that is inside the sandbox. Files, sockets and mounts
+// that fn makes belong there; goroutines that it starts do not.
 func (s *Sandbox) Do(fn func() error) error {
 	// The mount namespace comes last, since it replaces /proc.
 	return s.do([]string{"net", "uts", "ipc", "cgroup", "pid", "mnt"}, fn)
@@ -132,7 +136,22 @@ func (s *Sandbox) Start(cmd *exec.Cmd) error {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = OwnSession()
 	}
+	s.forking.RLock()
+	defer s.forking.RUnlock()
 	return s.Do(cmd.Start)
+}
+
+// Pause stops every process inside but the first, which must stay awake to notice that the owner has gone.
+func (s *Sandbox) Pause() error { return s.signalAll("STOP") }
+
+// Continue ends Pause.
+func (s *Sandbox) Continue() error { return s.signalAll("CONT") }
+
+func (s *Sandbox) signalAll(signal string) error {
+	s.forking.Lock()
+	defer s.forking.Unlock()
+	// Inside a PID namespace, -1 reaches only that namespace.
+	return s.Do(exec.Command("/bin/sh", "-c", "kill -s "+signal+" -- -1").Run)
 }
 
 // Run runs a program inside and returns its standard output.
