@@ -1,0 +1,140 @@
+package diagnose
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"unmoor.io/unmoor/internal/driver"
+	"unmoor.io/unmoor/internal/shell"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// cloudOf names the provider behind a driver as a providerID would, or returns "".
+func cloudOf(driverName string) string {
+	switch driverName {
+	case "ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com":
+		return "aws"
+	case "pd.csi.storage.gke.io":
+		return "gce"
+	case "dobs.csi.digitalocean.com", "com.digitalocean.csi.dobs":
+		return "digitalocean"
+	case "disk.csi.azure.com":
+		return "azure"
+	case "csi.hetzner.cloud":
+		return "hcloud"
+	case "cinder.csi.openstack.org":
+		return "openstack"
+	case "linodebs.csi.linode.com":
+		return "linode"
+	case "csi.packet.net", "net.packet.csi":
+		return "packet"
+	}
+	return ""
+}
+
+// PowerCheck returns a command that prints the machine's power state, and the output
+// that shows it to be off. The disk, which may be empty, helps to locate the machine.
+func PowerCheck(m snapshot.Machine, disk snapshot.Disk) (command, want string) {
+	cloud, path, found := strings.Cut(m.ProviderID, "://")
+	if !found && m.NodeID != "" {
+		cloud, path = cloudOf(m.Driver), m.NodeID
+	}
+	id := lastWord(path)
+	switch cloud {
+	case "aws":
+		return awsCommand(path+"/"+disk.Zone, "describe-instances", "--instance-ids", id, "--query", "Reservations[].Instances[].[State.Name,StateReason.Code]"),
+			"stopped or terminated, and not Hibernate"
+	case "gce":
+		if p := strings.Split(snapshot.MachineKey(cmp.Or(m.ProviderID, m.NodeID)), "/"); len(p) == 3 {
+			return shell.Command("gcloud", "compute", "instances", "describe", p[2], "--project", p[0], "--zone", p[1], "--format", "value(status)"), "TERMINATED"
+		}
+	case "azure":
+		return azurePowerCheck(path), "PowerState/stopped or PowerState/deallocated, and not Hibernated"
+	case "digitalocean":
+		return shell.Command("doctl", "compute", "droplet", "get", id, "--format", "Status"), "off"
+	case "hcloud":
+		return shell.Command("hcloud", "server", "describe", id, "-o", "format={{.Status}}"), "off"
+	case "openstack":
+		return shell.Command("openstack", "server", "show", id, "-f", "value", "-c", "status"), "SHUTOFF"
+	case "linode":
+		return shell.Command("linode-cli", "linodes", "view", id, "--format", "status"), "offline"
+	case "packet", "equinixmetal":
+		return shell.Command("metal", "device", "get", "--id", id), "inactive"
+	case "vsphere":
+		return shell.Command("govc", "vm.info", "-vm.uuid", id), "poweredOff"
+	}
+	return "ipmitool -I lanplus -H BMC_ADDRESS -U BMC_USER -a chassis power status", `"Chassis Power is off" for that very machine`
+}
+
+var (
+	awsRegion     = regexp.MustCompile(`\b[a-z]{2}(?:-[a-z]+)+-\d+`)
+	azureScaleSet = regexp.MustCompile(`(?i)/subscriptions/([^/]+)/resourceGroups/([^/]+)/.*/virtualMachineScaleSets/([^/]+)/virtualMachines/([^/]+)$`)
+)
+
+// awsCommand takes the region from any text that holds a zone.
+func awsCommand(where string, words ...string) string {
+	words = append([]string{"aws", "ec2"}, words...)
+	if region := awsRegion.FindString(where); region != "" {
+		words = append(words, "--region", region)
+	}
+	return shell.Command(words...)
+}
+
+func azurePowerCheck(id string) string {
+	if m := azureScaleSet.FindStringSubmatch(id); m != nil {
+		return shell.Command("az", "vmss", "get-instance-view", "--subscription", m[1], "-g", m[2], "-n", m[3], "--instance-id", m[4], "--query", "statuses[].code")
+	}
+	if strings.Contains(id, "/") {
+		return shell.Command("az", "vm", "get-instance-view", "--ids", id, "--query", "instanceView.statuses[].code")
+	}
+	return shell.Command("az", "vm", "get-instance-view", "-g", "RESOURCE_GROUP", "-n", id, "--query", "instanceView.statuses[].code")
+}
+
+// diskCheck returns a command that shows who has the disk at the provider, or "".
+func diskCheck(disk snapshot.Disk) string {
+	id := disk.Handle
+	if id == "" {
+		return ""
+	}
+	switch cloudOf(disk.Driver) {
+	case "aws":
+		return awsCommand(disk.Zone, "describe-volumes", "--volume-ids", lastWord(id))
+	case "gce":
+		return gceDiskCheck(id)
+	case "azure":
+		return shell.Command("az", "disk", "show", "--ids", id, "--query", "[diskState,managedBy]")
+	case "digitalocean":
+		return shell.Command("doctl", "compute", "volume", "get", id)
+	case "hcloud":
+		return shell.Command("hcloud", "volume", "describe", id)
+	case "openstack":
+		return shell.Command("openstack", "volume", "show", id)
+	case "linode":
+		number, _, _ := strings.Cut(id, "-")
+		return shell.Command("linode-cli", "volumes", "view", number)
+	}
+	a := disk.Attributes
+	pool, image := cmp.Or(a["pool"], a["blockPool"]), cmp.Or(a["imageName"], a["image"])
+	if !driver.IsRBD(disk.Driver) || pool == "" || image == "" {
+		return ""
+	}
+	if a["radosNamespace"] != "" {
+		pool += "/" + a["radosNamespace"]
+	}
+	return shell.Command("rbd", "status", pool+"/"+image)
+}
+
+func gceDiskCheck(handle string) string {
+	const unknown = "UNSPECIFIED" // In the handles of migrated volumes.
+	words := []string{"gcloud", "compute", "disks", "describe", lastWord(handle)}
+	if p := strings.Split(handle, "/"); len(p) == 6 {
+		if p[1] != unknown {
+			words = append(words, "--project", p[1])
+		}
+		if p[3] != unknown {
+			words = append(words, "--"+strings.TrimSuffix(p[2], "s"), p[3])
+		}
+	}
+	return shell.Command(append(words, "--format", "value(users)")...)
+}

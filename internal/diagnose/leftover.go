@@ -1,0 +1,201 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/signature"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// leftover judges a pod that is in trouble although none of its volumes has a verdict.
+func (c *cluster) leftover(pod *snapshot.Pod) *draft {
+	if pod.Finished() || pod.Deleting() || !pod.Waiting() && failure(pod) == "" {
+		return nil
+	}
+	d, known := c.leftovers[pod]
+	if !known {
+		if c.leftovers == nil {
+			c.leftovers = map[*snapshot.Pod]*draft{}
+		}
+		d = c.judgePod(pod)
+		c.leftovers[pod] = d
+	}
+	return d
+}
+
+func (c *cluster) judgePod(pod *snapshot.Pod) *draft {
+	subjects := c.subjectsOf(pod)
+	if slices.ContainsFunc(subjects, func(x *subject) bool { return x.judge() != nil }) {
+		return nil
+	}
+	var first *subject
+	if claims := pod.Claims(); len(claims) > 0 {
+		first = c.claimSubject(claims[0])
+	}
+	events := c.EventsAbout("Pod", &pod.Meta)
+	if d := c.troubleElsewhere(pod, first, events); d != nil || !pod.Waiting() || busyElsewhere(events) != nil {
+		return d
+	}
+	said := ownVolumeError(events)
+	switch start := waitingSince(pod); {
+	case said != nil && !c.past(start, patience):
+		d := c.openForPod(api.CauseHandover, pod, first)
+		d.restOn(said)
+		d.say("Pod %s has waited %s for a volume and has drawn a warning. It is too early to call it stuck.", pod.Key(), c.age(start))
+		d.waitUntil(start.Add(patience))
+		return d
+	case said != nil && said.Cause == api.CausePodSpecError:
+		return c.missingObject(pod, said)
+	case said != nil && (len(subjects) == 0 || !said.Weak):
+		return c.ownVolumeFailing(pod, said)
+	}
+	return c.silentlyStuck(pod, subjects)
+}
+
+// ownVolumeError returns the kubelet's complaint about a volume that has no verdict,
+// or nil. A mistake in the spec wins over others.
+func ownVolumeError(events []*snapshot.Event) *complaint {
+	var found *complaint
+	for _, e := range slices.Backward(events) {
+		if e.Reason == "Started" {
+			break
+		}
+		if e.Reason != "FailedMount" {
+			continue
+		}
+		said := eventComplaint(e, signature.Mount(e.Message))
+		if said.Cause == api.CausePodSpecError {
+			return &said
+		}
+		if found == nil && !signature.IsSymptom(e.Message) && said.Cause != api.CauseOwnershipChangeSlow {
+			found = &said
+		}
+	}
+	return found
+}
+
+// openForPod starts a finding about a pod, under a claim if the subject is not nil.
+func (c *cluster) openForPod(cause api.Cause, pod *snapshot.Pod, x *subject) *draft {
+	x = cmp.Or(x, &subject{cluster: c})
+	var w *waiter
+	if pod.Waiting() {
+		w = &waiter{Pod: pod, since: waitingSince(pod)}
+	}
+	d := x.open(cause, w, nil)
+	d.Culprit = "pod/" + pod.Key().String()
+	if w != nil {
+		d.WaitingPods = []string{pod.Key().String()}
+	}
+	return d
+}
+
+// failure returns why one of the pod's containers is failing, or "".
+func failure(pod *snapshot.Pod) string {
+	for _, container := range pod.Containers {
+		if w := container.Waiting; w != "" && w != "ContainerCreating" && w != "PodInitializing" {
+			return w
+		}
+		if container.Terminated && container.ExitCode != 0 {
+			return "Error"
+		}
+	}
+	return ""
+}
+
+// troubleElsewhere notes a pod with a claim whose trouble is not its volumes.
+func (c *cluster) troubleElsewhere(pod *snapshot.Pod, x *subject, events []*snapshot.Event) *draft {
+	if x == nil {
+		return nil
+	}
+	d := c.openForPod(api.CauseNotAVolumeProblem, pod, x)
+	d.Since = waitingSince(pod)
+	d.avoid("Do not detach the volume or delete the claim: old volume warnings can linger after a mount has succeeded.")
+	overdue := c.past(d.Since, patience)
+	switch busy := busyElsewhere(events); {
+	case failure(pod) != "":
+		d.hold, d.HolderNode = x.holdOn(pod.Node), pod.Node
+		d.needsPrecedents()
+		d.say("Pod %s is in %s. Its volumes are mounted, so this is not an attach problem.", pod.Key(), failure(pod))
+		d.cite(podSource(pod), "a container is in %s, which comes only after every volume is mounted", failure(pod))
+		d.advise("Read the container's log and the pod's events.")
+		if !strings.Contains(failure(pod), "Image") && !strings.Contains(failure(pod), "Create") {
+			d.suggest(kubectl("logs", pod.Name, "-n", pod.Namespace, "--all-containers", "--previous"))
+		}
+	case busy != nil && (busy.Warning || overdue):
+		d.atMost(api.Likely)
+		d.say("Pod %s is waiting for its image or its network, not for a volume.", pod.Key())
+		d.cite(eventSource(busy), "%s", excerpt(busy.Message))
+		d.advise("Read the pod's events.")
+	case pod.Node == "" && overdue && signature.Scheduling(pod.Unschedulable).Cause == "":
+		d.atMost(api.Likely)
+		d.say("Pod %s has no node, and the scheduler does not blame its volumes.", pod.Key())
+		d.cite(podSource(pod), "%s", cmp.Or(excerpt(pod.Unschedulable), "the scheduler has not placed it"))
+		d.advise("Make room for the pod, or relax what it asks of a node.")
+	default:
+		return nil
+	}
+	d.suggest(describePod(pod))
+	return d
+}
+
+// ownVolumeFailing covers volumes with no claim, such as inline CSI volumes and NFS shares.
+func (c *cluster) ownVolumeFailing(pod *snapshot.Pod, said *complaint) *draft {
+	x := &subject{cluster: c}
+	named := signature.Volume(said.text)
+	if i := slices.IndexFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Name == named && v.Inline != nil }); i >= 0 {
+		x.disk.Driver = pod.Volumes[i].Inline.Driver
+	}
+	w := &waiter{Pod: pod, since: waitingSince(pod)}
+	x.waiters = []*waiter{w}
+	var d *draft
+	if said.Cause == api.CauseNodePluginMissing {
+		d = x.pluginMissing(w, said)
+		d.say("The node plugin of %s is not running on node %s, so pod %s cannot mount volume %s.", x.driverName(), pod.Node, pod.Key(), named)
+	} else {
+		d = x.unknown(w, said)
+		d.say("Pod %s cannot mount a volume that has no claim, for a reason that unmoor does not recognise.", pod.Key())
+	}
+	return d
+}
+
+// silentlyStuck covers a pod that is overdue with nothing said against any one volume.
+func (c *cluster) silentlyStuck(pod *snapshot.Pod, subjects []*subject) *draft {
+	var suspect, unattached *subject
+	for _, x := range subjects {
+		w := x.waiterFor(pod)
+		if w == nil || !x.overdue(w) || !x.settled(w) {
+			return nil
+		}
+		suspect = cmp.Or(suspect, x)
+		if !x.attached(w) {
+			unattached = cmp.Or(unattached, x)
+		}
+	}
+	if suspect == nil {
+		return nil
+	}
+	x := cmp.Or(unattached, suspect)
+	w := x.waiterFor(pod)
+	// The kubelet changes no ownership on a raw block device.
+	if block := x.volume != nil && x.volume.Block; unattached == nil && pod.RecursiveChown && !block && !x.health(pod.Node).down() {
+		d := x.ownershipSlow(w)
+		d.atMost(api.Possible)
+		d.quote(x.warning(w))
+		return d
+	}
+	return x.unknown(w, cmp.Or(x.warning(w), x.schedulerOn(w)))
+}
+
+func (x *subject) waiterFor(pod *snapshot.Pod) *waiter {
+	since := waitingSince(pod)
+	i, found := slices.BinarySearchFunc(x.waiters, pod, func(w *waiter, p *snapshot.Pod) int {
+		return cmp.Or(w.since.Compare(since), w.Key().Compare(p.Key()))
+	})
+	if !found {
+		return nil
+	}
+	return x.waiters[i]
+}

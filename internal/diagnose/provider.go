@@ -1,0 +1,83 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+
+	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+func (x *subject) throttled(w *waiter, said *complaint) *draft {
+	d := x.openAttach(api.CauseProviderThrottled, w, said)
+	d.Culprit = x.driverCulprit()
+	d.say("The provider is limiting the driver's calls, so %s is not being attached to node %s.", x.name(), w.Node)
+	if strings.Contains(said.text, "backoff condition") {
+		d.also("The driver is backing off after an earlier error on this node, which only its log shows.")
+	}
+	if fact := x.Disks[x.disk.Key()]; fact.Trouble == snapshot.Throttled {
+		d.citeDisk(fact)
+		d.confirm()
+	}
+	d.advise("Pause whatever is moving nodes and pods, such as an upgrade or the autoscaler, and wait. The driver retries at least every 5 minutes.")
+	d.suggest(kubectl("get", "volumeattachments"))
+	d.avoid("Do not delete pods in bulk: each one adds a detach and an attach to the queue.")
+	return d
+}
+
+func (x *subject) denied(w *waiter, said *complaint) *draft {
+	d := x.openAttach(api.CauseProviderDenied, w, said)
+	d.Culprit = x.driverCulprit()
+	d.say("The provider does not allow %s to attach %s.", x.driverName(), x.name())
+	d.advise("Correct the credentials or the role of the driver's controller; for an encrypted disk, check the key's policy too. The driver then retries by itself.")
+	d.suggest(findDriverPods)
+	d.avoid("Do not recreate the claim: the new one fails the same way, and the old disk may be deleted.")
+	return d
+}
+
+func (x *subject) diskMissing(w *waiter, said *complaint) *draft {
+	d := x.openAttach(api.CauseVolumeMissing, w, said)
+	d.say("The provider cannot find the disk behind %s. The data may be gone.", x.name())
+	fact, asked := x.Disks[x.disk.Key()]
+	machine, _ := x.machineFact(w.Node)
+	switch {
+	case !asked:
+	case fact.Trouble == "":
+		d.atMost(api.Possible)
+		d.say("The driver cannot find the disk behind %s, but it exists. The driver may be in the wrong account or region, or it is the machine that is missing.", x.name())
+		d.citeDisk(fact)
+	case fact.Trouble == snapshot.NotFound:
+		d.citeDisk(fact)
+		// Finding the machine shows that the question went to the right account.
+		if machine.Trouble == "" && machine.Power == snapshot.Running && machine.Provider == fact.Provider {
+			d.confirm()
+		}
+	}
+	d.advise("Check that the disk is not in another account or region. If it is gone, restore a snapshot or a backup into a new claim.")
+	d.suggest(diskCheck(x.disk))
+	if x.volumeName != "" {
+		d.suggest(kubectl("get", "pv", x.volumeName, "-o", "yaml"))
+	}
+	d.avoid("Do not delete the claim or the volume yet: they are the only record of which disk it was.")
+	return d
+}
+
+func (x *subject) zoneRefused(w *waiter, said *complaint) *draft {
+	d := x.wrongZone(w)
+	d.restOn(said)
+	d.say("Pod %s is on node %s, which the disk behind %s cannot reach.", w.Key(), w.Node, x.name())
+	if x.volume != nil && x.volume.NodeAffinity == nil {
+		d.also("The PersistentVolume has no node affinity, so the scheduler could not know.")
+		d.advise("Give the PersistentVolume a node affinity for the disk's zone, then delete the pod so that it is scheduled again.")
+	}
+	fact, known := x.diskFact()
+	if node := x.Nodes.Named(w.Node); known && node != nil && len(fact.Zones) > 0 {
+		zone := zoneOf(node.Labels)
+		d.cite(providerSource(fact.Answer), "the disk is in %s", strings.Join(fact.Zones, " and "))
+		if zone != "" && !slices.Contains(fact.Zones, zone) {
+			d.cite("Node "+w.Node, "is in %s", zone)
+			d.confirm()
+		}
+	}
+	return d
+}

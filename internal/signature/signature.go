@@ -1,0 +1,136 @@
+// Package signature reads the error texts of Kubernetes, storage drivers and
+// providers. The wordings that it knows are in table.go.
+package signature
+
+import (
+	"regexp"
+	"strings"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+)
+
+// Match is the cause that a text points to. The zero value means no match.
+type Match struct {
+	Cause v1alpha1.Cause
+	// Weak is set when the wording fits other causes too, as a bare gRPC code does.
+	Weak bool
+}
+
+// Confidence is how far the text alone can be trusted.
+func (m Match) Confidence() v1alpha1.Confidence {
+	if m.Weak {
+		return v1alpha1.Possible
+	}
+	return v1alpha1.Likely
+}
+
+// Attach reads the error of an attach or a detach. Every "in use" comes back as
+// dangling-attachment, since only the cluster can tell whose machine is meant.
+func Attach(text string) Match { return first(attachRows(), text) }
+
+// Mount reads a kubelet's error about mounting or mapping a volume.
+func Mount(text string) Match { return first(mountRows(), text) }
+
+// Scheduling reads why the scheduler or the kubelet will not take a pod.
+// ReadWriteOncePod comes back as claim-shared.
+func Scheduling(text string) Match { return first(schedulingRows(), text) }
+
+// Elsewhere reads what a describe or a log says beyond those three steps.
+func Elsewhere(text string) Match { return first(otherRows(), text) }
+
+// IsMultiAttach reports whether Kubernetes says that another node has the volume.
+func IsMultiAttach(text string) bool { return hasAny(normalize(text), multiAttach) }
+
+// IsSymptom reports whether the text is the kubelet's own timeout, which names no cause.
+func IsSymptom(text string) bool { return hasAny(normalize(text), kubeletTimeout) }
+
+// IsDetach reports whether the text is about a detach that failed.
+func IsDetach(text string) bool { return hasAny(normalize(text), detachFailed) }
+
+// row gives the wordings of one match. Phrases are in lower case and parted by "|".
+// A phrase starts at a word; "*" in it skips up to maxGap words.
+type row struct {
+	match   Match
+	phrases string
+}
+
+const maxGap = 4
+
+func first(rows []row, text string) Match {
+	if text == "" {
+		return Match{}
+	}
+	text = normalize(text)
+	for _, r := range rows {
+		if hasAny(text, r.phrases) {
+			return r.match
+		}
+	}
+	return Match{}
+}
+
+// chosenName finds the names that people choose, so that a disk called
+// "forbidden-city" is not read as an error.
+var chosenName = regexp.MustCompile(`\b(volume|pod|node|disk|resource|instance|persistentvolume|persistentvolumeclaim|by) ["'][^\s"']+["']|\bprojects/[^\s"']+`)
+
+// Plain undoes what editors, logs and terminals do to quotes and spaces.
+func Plain(text string) string {
+	text = strings.Map(func(r rune) rune {
+		switch r {
+		case '“', '”':
+			return '"'
+		case '‘', '’':
+			return '\''
+		}
+		return r
+	}, text)
+	for range 3 { // Logs nest quoted errors a few levels deep.
+		text = strings.ReplaceAll(text, `\"`, `"`)
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func normalize(text string) string {
+	return " " + chosenName.ReplaceAllString(strings.ToLower(Plain(text)), "$1 x") + " "
+}
+
+func hasAny(text, phrases string) bool {
+	for phrase := range strings.SplitSeq(phrases, "|") {
+		if has(text, phrase) {
+			return true
+		}
+	}
+	return false
+}
+
+func has(text, phrase string) bool {
+	head, rest, _ := strings.Cut(phrase, "*")
+	for from := 0; ; from++ {
+		i := strings.Index(text[from:], head)
+		if i < 0 {
+			return false
+		}
+		from += i
+		startsWord := from == 0 || !isLetter(head[0]) || !isLetter(text[from-1])
+		if startsWord && follows(text[from+len(head):], rest) {
+			return true
+		}
+	}
+}
+
+// follows reports whether each part of the phrase comes soon after the one before.
+func follows(text, phrase string) bool {
+	const longestGap = 400
+	for phrase != "" {
+		var part string
+		part, phrase, _ = strings.Cut(phrase, "*")
+		i := strings.Index(text[:min(len(text), longestGap)], part)
+		if i < 0 || strings.Count(text[:i], " ") > maxGap+1 {
+			return false
+		}
+		text = text[i+len(part):]
+	}
+	return true
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' }
