@@ -19,6 +19,8 @@ type cluster struct {
 	source  *live.Source
 	backend provider.Backend
 	objects atomic.Int64
+	// mayLackTargets, if set, can excuse a target that does not exist.
+	mayLackTargets func(*snapshot.Snapshot) bool
 }
 
 func (e *environment) openCluster(f *inputFlags, args []string) (*cluster, error) {
@@ -62,7 +64,7 @@ func (c *cluster) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 	if namespace := c.scope.Namespace; !mentions(snap, namespace) && c.source.LacksNamespace(ctx, namespace) {
 		return nil, fmt.Errorf("the cluster has no namespace %q", namespace)
 	}
-	if err := diagnose.Resolve(snap, c.scope); err != nil {
+	if err := diagnose.Resolve(snap, c.scope); err != nil && (c.mayLackTargets == nil || !c.mayLackTargets(snap)) {
 		return nil, err
 	}
 	if c.backend != nil {

@@ -32,6 +32,7 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 	}
 	addGroup(root, groupIncident, "During an incident:",
 		newDiagnoseCommand(e),
+		newFixCommand(e),
 		newExplainCommand(e),
 		newCaptureCommand(e),
 		newDemoCommand(e),

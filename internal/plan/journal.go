@@ -62,6 +62,11 @@ func Journals(s *snapshot.Snapshot) []Intent {
 	return intents
 }
 
+// Unfinished reports whether there is more to do than lifting holds and fences.
+func (j Journal) Unfinished() bool {
+	return slices.ContainsFunc(j.Volumes, func(v Volume) bool { return v.Stage != Closed })
+}
+
 // Written returns the intent after its journal was stored under that resourceVersion.
 func (i Intent) Written(resourceVersion string) Intent {
 	i.ResourceVersion, i.stored = resourceVersion, new(i.Journal.clone())
@@ -134,7 +139,7 @@ func (r *run) restartFrom(stored Intent) {
 // include adds the request's volumes that the journal is not at work on already.
 func (j *Journal) include(request Journal) {
 	sameBoot := j.NodeUID == request.NodeUID && j.BootID == request.BootID
-	if !slices.ContainsFunc(j.Volumes, func(v Volume) bool { return v.Stage != Closed }) {
+	if !j.Unfinished() {
 		j.Volumes, j.PoweredOff = nil, false
 		j.NodeUID, j.BootID, j.Began = request.NodeUID, request.BootID, request.Began
 	} else if !sameBoot && request.NodeUID != "" {

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/internal/repair"
+)
+
+func newFixReport(diagnosis v1alpha1.Report) v1alpha1.FixReport {
+	return v1alpha1.FixReport{
+		APIVersion: v1alpha1.APIVersion, Kind: "FixReport", At: diagnosis.At, Findings: diagnosis.Findings, Missing: diagnosis.Missing,
+		Repairs: []v1alpha1.FixRepair{}, Refusals: []v1alpha1.FixRefusal{}, Leftovers: []string{},
+	}
+}
+
+func describeRepair(intent plan.Intent, preview *plan.Preview) v1alpha1.FixRepair {
+	described := v1alpha1.FixRepair{
+		Subject: intent.Subject(), Touches: append([]string{}, preview.Touches...),
+		Causes: []v1alpha1.Cause{}, Volumes: []string{}, Plan: []v1alpha1.FixStep{}, Taken: []v1alpha1.FixStep{},
+	}
+	for _, v := range intent.Volumes {
+		skipped := slices.ContainsFunc(preview.Skipped, func(r plan.Refusal) bool { return slices.Contains(r.Volumes, v.String()) })
+		if v.Stage == plan.Closed || skipped {
+			continue
+		}
+		described.Volumes = append(described.Volumes, v.String())
+		if !slices.Contains(described.Causes, v.Cause) {
+			described.Causes = append(described.Causes, v.Cause)
+		}
+	}
+	for _, planned := range preview.Steps {
+		step := describeStep(planned.Step)
+		step.Condition = planned.Condition
+		described.Plan = append(described.Plan, step)
+	}
+	return described
+}
+
+func describeStep(step plan.Step) v1alpha1.FixStep {
+	described := v1alpha1.FixStep{Action: string(step.Action), Description: step.String()}
+	if step.Proof != nil {
+		described.Proof = &v1alpha1.FixProof{Kind: string(step.Proof.Kind), Detail: step.Proof.Detail}
+	}
+	return described
+}
+
+func (f *fix) addResult(result repair.Result) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.report.Leftovers = append(f.report.Leftovers, result.Leftovers...)
+	for _, r := range result.Refusals {
+		if !slices.ContainsFunc(f.report.Refusals, func(o v1alpha1.FixRefusal) bool { return o.Reason == r.Reason && slices.Equal(o.Volumes, r.Volumes) }) {
+			f.report.Refusals = append(f.report.Refusals, v1alpha1.FixRefusal{
+				Code: string(r.Code), Volumes: append([]string{}, r.Volumes...), Reason: r.Reason, WouldCount: r.WouldCount, Commands: f.commandsFor(r),
+			})
+		}
+	}
+}
+
+// commandsFor returns the diagnosis' own advice where that helps: the repair that a person
+// must make, or the provider's command whose output would justify --node-is-off.
+func (f *fix) commandsFor(r plan.Refusal) []string {
+	if r.Code != plan.NeedsPerson && (r.Code != plan.NoProof || !strings.Contains(r.WouldCount, "--node-is-off")) {
+		return nil
+	}
+	for _, finding := range f.report.Findings {
+		about := slices.Concat([]string{finding.Claim, finding.Volume}, finding.WaitingPods)
+		if len(r.Volumes) > 0 && slices.Contains(about, r.Volumes[0]) {
+			return slices.DeleteFunc(slices.Clone(finding.Remedy.Commands), func(c string) bool { return strings.HasPrefix(c, f.e.program+" ") })
+		}
+	}
+	return nil
+}
+
+func (f *fix) progress(job *repair.Job, event repair.Event) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	at := event.At.UTC().Format(time.TimeOnly)
+	switch {
+	case event.Waiting != "":
+		f.e.remark("%s  ...   %s", at, event.Waiting)
+	case event.Outcome == plan.Succeeded:
+		step := describeStep(event.Step)
+		step.At = event.At.UTC()
+		repaired := &f.report.Repairs[slices.Index(f.planned, job)]
+		repaired.Taken = append(repaired.Taken, step)
+		f.e.remark("%s  done  %s", at, step.Description)
+	case event.Outcome != plan.Outdated:
+		f.e.remark("%s  fail  %s: %s", at, event.Step, event.Err)
+	}
+}
