@@ -13,6 +13,7 @@ import (
 // Droplets is the platform of DigitalOcean, whose regions serve as zones.
 func Droplets() Platform {
 	return Platform{
+		Name:       "digitalocean",
 		Region:     "nyc1",
 		Zones:      []string{"nyc1", "sfo3"},
 		MachineID:  func(name string, serial int) string { return decimalID(seed(name, serial)) },

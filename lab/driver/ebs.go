@@ -16,6 +16,7 @@ const ebsPatience = 90 * time.Second
 // AWS is the platform of EC2 instances.
 func AWS() Platform {
 	return Platform{
+		Name:            "aws",
 		Region:          "us-east-1",
 		Zones:           []string{"us-east-1a", "us-east-1b"},
 		MachineID:       func(name string, serial int) string { return hexID("i-", seed(name, serial)) },

@@ -20,6 +20,7 @@ const gceRegion = "us-central1"
 // GCE is the platform of Compute Engine instances, which are addressed by name.
 func GCE() Platform {
 	return Platform{
+		Name:       "gce",
 		Region:     gceRegion,
 		Zones:      []string{gceRegion + "-a", gceRegion + "-b"},
 		MachineID:  func(name string, _ int) string { return name },

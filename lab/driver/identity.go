@@ -57,7 +57,7 @@ func (id Identity) DiskID(handle string) string { return id.diskID(handle) }
 
 // Platform is the provider of machines, which need not be that of their disks.
 type Platform struct {
-	Region string
+	Name, Region string
 	// Zones has the default first.
 	Zones []string
 	// MachineID returns the id of the serial-th machine to be given this name.

@@ -20,6 +20,7 @@ const (
 // BareMetal is the platform of machines that have no providerID.
 func BareMetal() Platform {
 	return Platform{
+		Name:       "bare-metal",
 		Region:     "site",
 		Zones:      []string{"rack-1", "rack-2"},
 		MachineID:  seed,

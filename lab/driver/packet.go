@@ -12,6 +12,7 @@ import (
 // PacketDevices is the platform of Packet's servers.
 func PacketDevices() Platform {
 	return Platform{
+		Name:       "packet",
 		Region:     "ewr1",
 		Zones:      []string{"ewr1"},
 		MachineID:  func(name string, serial int) string { return uuid(seed(name, serial)) },

@@ -63,7 +63,7 @@ func New(ctx context.Context, st *storage.Storage, options Options) (*Scenario, 
 	if options.Driver.Name == "" {
 		options.Driver = driver.EBS()
 	}
-	if options.Platform.Region == "" {
+	if options.Platform.Name == "" {
 		options.Platform = options.Driver.Platform
 	}
 	options.Nodes = cmp.Or(options.Nodes, 2)
