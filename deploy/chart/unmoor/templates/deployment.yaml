@@ -1,0 +1,161 @@
+{{- $provider := .Values.provider }}
+{{- $image := .Values.image }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "unmoor.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "unmoor.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    # A surge would need a third node.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  selector:
+    matchLabels:
+      {{- include "unmoor.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "unmoor.labels" . | nindent 8 }}
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "unmoor.serviceAccount" . }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      affinity:
+        {{- if .Values.affinity }}
+        {{- toYaml .Values.affinity | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  {{- include "unmoor.selectorLabels" . | nindent 18 }}
+        {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: "{{ $image.repository }}{{ if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}"
+          imagePullPolicy: {{ $image.pullPolicy }}
+          args:
+            - controller
+            - --namespace={{ .Release.Namespace }}
+            - --mode={{ .Values.mode }}
+            {{- range $cause, $mode := .Values.causes }}
+            - --cause={{ $cause }}={{ $mode }}
+            {{- end }}
+            - --fence={{ .Values.fencing.fence }}
+            - --power-off={{ .Values.fencing.powerOff }}
+            - --fence-delay={{ .Values.fencing.delay }}
+            - --max-concurrent={{ .Values.limits.maxConcurrent }}
+            - --max-silent-percent={{ .Values.limits.maxSilentPercent }}
+            - --cool-down={{ .Values.limits.coolDown }}
+            - --timeout={{ .Values.limits.timeout }}
+            - --sweep-interval={{ .Values.sweepInterval }}
+            - --keep={{ .Values.retention.count }}
+            - --keep-for={{ .Values.retention.age }}
+            - --metrics-address=:{{ .Values.ports.metrics }}
+            - --health-address=:{{ .Values.ports.health }}
+            - --log-level={{ .Values.logLevel }}
+            {{- $optional := dict
+              "namespace-selector" .Values.selectors.namespaces "selector" .Values.selectors.pods "node-selector" .Values.selectors.nodes
+              "power-program" $provider.powerProgram "ceph-conf" $provider.ceph.conf "ceph-keyring" $provider.ceph.keyring
+              "ceph-user" $provider.ceph.user "ceph-toolbox" $provider.ceph.toolboxNamespace "ceph-network-fence" $provider.ceph.networkFence }}
+            {{- range $flag, $value := $optional }}
+            {{- if $value }}
+            - {{ printf "--%s=%v" $flag $value | quote }}
+            {{- end }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- with $provider.envSecret }}
+          envFrom:
+            - secretRef: {name: {{ quote . }}}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: {{ .Values.ports.metrics }}}
+            - {name: health, containerPort: {{ .Values.ports.health }}}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          {{- if or $provider.filesSecret .Values.extraVolumeMounts }}
+          volumeMounts:
+            {{- if $provider.filesSecret }}
+            - {name: provider, mountPath: /etc/unmoor/provider, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- end }}
+      {{- if or $provider.filesSecret .Values.extraVolumes }}
+      volumes:
+        {{- with $provider.filesSecret }}
+        - name: provider
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- end }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "unmoor.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "unmoor.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "unmoor.selectorLabels" . | nindent 6 }}
+{{- end }}

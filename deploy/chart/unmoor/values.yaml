@@ -1,0 +1,114 @@
+# observe reports what it would do, approve waits for `unmoor approve`, auto acts.
+mode: observe
+# Another mode for single causes, such as {node-down: auto, rollout-deadlock: approve}.
+causes: {}
+
+# Label selectors, spelled as for kubectl -l. What they leave out is ignored.
+selectors:
+  namespaces: ""
+  pods: ""
+  nodes: ""
+
+# Cutting off a machine that still runs is never implied by a mode.
+fencing:
+  # Detach its disks at the hypervisor, or put it on Ceph's blocklist.
+  fence: false
+  # Power it off where it cannot be fenced.
+  powerOff: false
+  # How long its node must have been silent.
+  delay: 1m
+
+limits:
+  maxConcurrent: 5
+  # Stand down while more nodes than this are silent. One node always may be.
+  maxSilentPercent: 20
+  # A node that was evacuated twice within this time is left alone until it has passed. 0s turns that off.
+  coolDown: 10m
+  # How long one attempt may take.
+  timeout: 5m
+
+# How often providers are asked about all disks, to find dangling ones. 0s turns that off.
+sweepInterval: 1h
+
+# Finished Recovery objects are deleted beyond either limit.
+retention:
+  count: 100
+  age: 720h
+
+provider:
+  # A Secret whose keys become environment variables, such as AWS_ACCESS_KEY_ID.
+  # For workload identity leave it empty, and set serviceAccount.annotations and podLabels.
+  envSecret: ""
+  # A Secret whose keys become files in /etc/unmoor/provider, such as a key file or ceph.conf.
+  filesSecret: ""
+  # The path, in the container, of a program that reports and cuts a machine's power.
+  powerProgram: ""
+  ceph:
+    # Grants the reads that locate RBD images.
+    enabled: false
+    # Paths in the container, for an image that has the Ceph programs.
+    conf: ""
+    keyring: ""
+    user: ""
+    # Run the programs in Rook's toolbox pod in this namespace instead. Grants exec there.
+    toolboxNamespace: ""
+    # Fence through csi-addons NetworkFence objects.
+    networkFence: false
+
+image:
+  # No image is published: build one with `make image`, push it to your registry, and name it here.
+  repository: unmoor
+  # Defaults to the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+logLevel: info
+ports:
+  metrics: 8080
+  health: 8081
+# For storage or BMC networks that only nodes reach. The pod is then no longer `restricted`.
+hostNetwork: false
+priorityClassName: system-cluster-critical
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+nodeSelector: {}
+tolerations: []
+# Replaces the default, which keeps the replicas on different nodes.
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+crds:
+  install: true
+  # Keep the Recovery objects when the release is uninstalled.
+  keep: true
+rbac:
+  create: true
+  # Admission policies that limit the service account to the fields it needs, and make
+  # approvers sign with their own name. They need Kubernetes 1.30.
+  confine: true
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+podDisruptionBudget:
+  enabled: true
+
+monitoring:
+  # Both need the Prometheus operator.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  labels: {}
