@@ -4,7 +4,11 @@ package builtin
 
 import (
 	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/aws"
 	"unmoor.io/unmoor/internal/provider/ceph"
+	"unmoor.io/unmoor/internal/provider/digitalocean"
+	"unmoor.io/unmoor/internal/provider/gce"
+	"unmoor.io/unmoor/internal/provider/packet"
 	"unmoor.io/unmoor/internal/provider/program"
 )
 
@@ -12,6 +16,10 @@ import (
 func New(options provider.Options) *provider.Set {
 	// The first provider that serves a machine is asked first, so the user's power program goes last.
 	return provider.NewSet(options,
+		aws.New(),
+		gce.New(),
+		digitalocean.New(),
+		packet.New(),
 		ceph.New(options),
 		program.New(options),
 	)

@@ -1,0 +1,102 @@
+// Package aws is the provider for EC2 instances and EBS volumes.
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/iaas"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// New returns the provider. Its scopes are regions.
+func New() provider.Provider {
+	return iaas.New(iaas.Cloud{
+		Name:      "aws",
+		Drivers:   []string{"ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com"},
+		Schemes:   []string{"aws"},
+		ParseDisk: parseDisk, ParseMachine: parseMachine, Connect: connect,
+	})
+}
+
+// Other spellings, such as local-ebs:// and hyperpod-, are not attached through EC2.
+var (
+	volumeHandle = regexp.MustCompile(`^(?:aws://([a-z0-9-]*)/)?(vol-[0-9a-z]+)$`)
+	instanceID   = regexp.MustCompile(`^/*(?:([a-z0-9-]+)/)?(i-[0-9a-z]+)$`)
+	// The prefix of a zone's name, for local and wavelength zones too.
+	regionName = regexp.MustCompile(`^[a-z]+(?:-[a-z]+)+-[0-9]+`)
+)
+
+func parseDisk(disk snapshot.Disk, nearby []iaas.Ref) (iaas.Ref, bool) {
+	match := volumeHandle.FindStringSubmatch(disk.Handle)
+	if match == nil {
+		return iaas.Ref{}, false
+	}
+	for _, zone := range []string{match[1], disk.Zone} {
+		if region := regionName.FindString(zone); region != "" {
+			return iaas.Ref{Scope: region, ID: match[2]}, true
+		}
+	}
+	return iaas.Ref{Scope: iaas.CommonScope(nearby), ID: match[2]}, true
+}
+
+func parseMachine(id string) (iaas.Ref, bool) {
+	match := instanceID.FindStringSubmatch(id)
+	if match == nil {
+		return iaas.Ref{}, false
+	}
+	return iaas.Ref{Scope: regionName.FindString(match[1]), ID: match[2]}, true
+}
+
+// call is one method of the SDK's client.
+type call[In, Out any] func(context.Context, *In, ...func(*ec2.Options)) (*Out, error)
+
+// filterValues is how many ids EC2 takes in a filter. Unlike a list of ids, a
+// filter does not fail as a whole when one is unknown.
+const filterValues = 200
+
+func connect(ctx context.Context, region string) (*iaas.Client, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithRegion(region),
+		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) {
+			// Away from EC2, each try at the metadata service is a wait for nothing.
+			o.Client = imds.New(imds.Options{Retryer: sdk.NopRetryer{}})
+		}))
+	if err != nil {
+		return nil, fmt.Errorf("AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return nil, errors.New("the objects name no AWS region: set AWS_REGION")
+	}
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return nil, fmt.Errorf("no AWS credentials: %w", err)
+	}
+	client := ec2.NewFromConfig(cfg, func(o *ec2.Options) {
+		o.Retryer = sdk.NopRetryer{}
+		if endpoint := os.Getenv("AWS_EC2_ENDPOINT"); endpoint != "" && o.BaseEndpoint == nil {
+			o.BaseEndpoint = &endpoint
+		}
+	})
+	volumes := volumes{describe: client.DescribeVolumes, detachVolume: client.DetachVolume}
+	instances := &instances{
+		describe: client.DescribeInstances, describeTypes: client.DescribeInstanceTypes, stopInstances: client.StopInstances,
+		hasStore: map[types.InstanceType]bool{},
+	}
+	return &iaas.Client{
+		Disks:    iaas.Batched(filterValues, volumes.find),
+		Machines: iaas.Batched(filterValues, instances.find),
+		Detach:   volumes.detach,
+		Stop:     instances.stop,
+	}, nil
+}

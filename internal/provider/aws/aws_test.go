@@ -1,0 +1,149 @@
+package aws_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"unmoor.io/unmoor/internal/provider/aws"
+	"unmoor.io/unmoor/internal/provider/aws/fake"
+	"unmoor.io/unmoor/internal/provider/conformance"
+	"unmoor.io/unmoor/internal/snapshot"
+	"unmoor.io/unmoor/lab/cloud"
+)
+
+// ec2 is in another region than the environment's, so only the objects lead there.
+func ec2() conformance.Cloud {
+	return conformance.Cloud{
+		New: aws.New, Fake: fake.New, Env: fake.Env,
+		Driver: "ebs.csi.aws.com", Zone: "eu-west-2a", MachineID: "i-%017x", DiskID: "vol-%017x",
+		ProviderID: "aws:///eu-west-2a/%s", NodeID: "%s", Handle: "%s",
+		OffWord: "stopped", NotOffWords: []string{"pending", "stopping", "shutting-down"},
+		Cutoff: snapshot.HypervisorDetach, CanForce: true, MultiAttach: true,
+		Hibernates: true, DeletesDisks: true, ListsMachines: true,
+	}
+}
+
+func TestConformance(t *testing.T) { conformance.RunCloud(t, ec2()) }
+
+func TestHandles(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	disk, _ := w.HeldDisk()
+	for _, c := range []struct {
+		handle, zone string
+		want         snapshot.Trouble
+	}{
+		{"aws://eu-west-2a/" + disk.ID, "", ""},
+		{"aws:///" + disk.ID, "eu-west-2-wl1-lon-wlz-1", ""},
+		{disk.ID, "", snapshot.NotFound},
+		{"local-ebs://dev/xvdf", "", snapshot.Unavailable},
+	} {
+		disk.Handle, disk.Zone = c.handle, c.zone
+		if fact := w.AskDisk(disk); fact.Trouble != c.want {
+			t.Errorf("%+v: got %+v", c, fact)
+		}
+	}
+}
+
+func TestADiskInAnotherRegionVouchesForNothing(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	machine := w.AddMachine(cloud.Running)
+	machine.ProviderID = "aws:///us-east-1a/" + machine.ID
+	if fact := w.AskMachine(machine, w.AddDisk()); fact.Trouble != snapshot.NotFound {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestTerminatedNeedsNoLandmark(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	if fact := w.AskMachine(w.AddMachine(cloud.Terminated)); fact.Power != snapshot.Gone {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestStopReasonsOfAnInstanceThatCanHibernate(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	machine := w.AddMachine(cloud.Hibernated)
+	for reason, want := range map[string]snapshot.Power{
+		"Client.UserInitiatedShutdown": snapshot.Off, "Client.InstanceInitiatedShutdown": snapshot.Suspended,
+		"Server.SpotInstanceShutdown": snapshot.Suspended, "": snapshot.Suspended,
+	} {
+		w.Rewrite("Client.UserInitiatedHibernate", reason)
+		if fact := w.AskMachine(machine); fact.Power != want {
+			t.Errorf("%q: got %+v", reason, fact)
+		}
+	}
+}
+
+func TestAttachmentStates(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	disk, machine := w.HeldDisk()
+	w.Rewrite(">attached<", ">busy<")
+	if fact := w.AskDisk(disk); len(fact.Holders) != 1 || fact.Holders[0].State != snapshot.Detaching {
+		t.Errorf("busy: %+v", fact)
+	}
+	w.Rewrite(">attached<", ">detached<", "in-use", "available")
+	if fact := w.AskDisk(disk); fact.Trouble != "" || len(fact.Holders) != 0 {
+		t.Errorf("detached: %+v", fact)
+	}
+	for _, pair := range [][]string{{">attached<", ">detached<"}, {machine.ID, ""}} {
+		w.Rewrite(pair...)
+		if fact := w.AskDisk(disk); fact.Trouble != snapshot.Failed {
+			t.Errorf("in use by nobody: %+v", fact)
+		}
+	}
+}
+
+func TestOneStaleReadDoesNotFreeAVolume(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	disk, _ := w.HeldDisk()
+	var reads atomic.Int32
+	w.RewriteFunc(func(body string) string {
+		if reads.Add(1) == 1 {
+			return strings.NewReplacer(">attached<", ">detached<", "in-use", "available").Replace(body)
+		}
+		return body
+	})
+	if fact := w.AskDisk(disk); len(fact.Holders) != 1 {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestInstanceStoreIsAtRisk(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	machine := w.AddMachine(cloud.Running)
+	w.Model.SetFault(cloud.API, cloud.Denied, "read-machine-types")
+	if fact := w.AskMachine(machine); fact.Power != snapshot.Running || len(fact.AtRisk) != 1 {
+		t.Errorf("when the type cannot be read: %+v", fact)
+	}
+	w.Model.SetFault(cloud.API, cloud.Healthy)
+	w.Rewrite("m5.large", "m5d.large")
+	if fact := w.AskMachine(machine); !slices.Equal(fact.AtRisk, []string{"instance store"}) {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestASilentMetadataServiceIsTriedOnce(t *testing.T) {
+	var probes atomic.Int32
+	metadata := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		probes.Add(1)
+		<-r.Context().Done()
+	}))
+	defer metadata.Close()
+	w := conformance.Start(t, ec2())
+	conformance.SetEnv(t, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=",
+		"AWS_EC2_METADATA_SERVICE_ENDPOINT="+metadata.URL, "AWS_EC2_METADATA_DISABLED=false")
+	for range 3 {
+		if fact := w.AskDisk(w.AddDisk()); fact.Trouble != snapshot.Unavailable {
+			t.Errorf("got %+v", fact)
+		}
+	}
+	// One request for a session token, and one without.
+	if n := probes.Load(); n > 2 {
+		t.Errorf("%d probes", n)
+	}
+}

@@ -1,0 +1,31 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/iaas"
+)
+
+// classify goes by the error's code first: EC2 sends throttling as a 503.
+func classify(err error) error {
+	var api smithy.APIError
+	var response *smithyhttp.ResponseError
+	if !errors.As(err, &api) || !errors.As(err, &response) {
+		return err
+	}
+	err = fmt.Errorf("%s: %s", api.ErrorCode(), api.ErrorMessage())
+	switch api.ErrorCode() {
+	case "RequestLimitExceeded", "Throttling", "ThrottlingException", "EC2ThrottledException":
+		return provider.Mark(err, provider.ErrRejected, provider.ErrThrottled)
+	case "UnauthorizedOperation", "AuthFailure", "RequestExpired", "Blocked", "OptInRequired":
+		return provider.Mark(err, provider.ErrRejected, provider.ErrDenied)
+	case "IncorrectState", "IncorrectInstanceState":
+		return iaas.Busy(err)
+	}
+	return iaas.ByStatus(err, response.HTTPStatusCode())
+}

@@ -1,0 +1,162 @@
+// Package fakeapi is what the providers' fake HTTP APIs share. It is for tests only.
+package fakeapi
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"unmoor.io/unmoor/lab/cloud"
+)
+
+// Every fake gives its calls these names, for cloud.SetFault and cloud.CallsByName.
+const (
+	ReadDisks     = "read-disks"
+	ReadMachines  = "read-machines"
+	ReadOperation = "read-operation"
+	Detach        = "detach"
+	PowerOff      = "power-off"
+)
+
+// Token is the one credential that the fakes accept.
+const Token = "lab-token"
+
+// Handler answers a call from the caller's account, or returns one of package cloud's errors.
+type Handler func(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) error
+
+// Front puts an API in front of a cloud.
+type Front struct {
+	Cloud *cloud.Cloud
+	// Authorized checks a request's credentials.
+	Authorized func(*http.Request) bool
+	// Refuse writes an error as the API would.
+	Refuse func(http.ResponseWriter, error)
+}
+
+// Serve counts the call, applies the cloud's faults, and then runs the handler.
+func (f Front) Serve(call string, handler Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		account := f.Cloud
+		err := f.Cloud.Admit(r.Context(), cloud.API, call)
+		if errors.Is(err, cloud.ErrWrongScope) {
+			account, err = cloud.New(), nil
+		}
+		if err == nil && !f.Authorized(r) {
+			err = cloud.ErrDenied
+		}
+		if err == nil {
+			err = handler(w, r, account)
+		}
+		if err != nil {
+			f.Refuse(w, err)
+		}
+	}
+}
+
+// Bearer accepts requests that carry Token as a bearer token.
+func Bearer(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+Token }
+
+// Status is the HTTP status that most APIs give for one of the cloud's errors.
+func Status(err error) int {
+	switch {
+	case errors.Is(err, cloud.ErrDown):
+		return http.StatusServiceUnavailable
+	case errors.Is(err, cloud.ErrThrottled):
+		return http.StatusTooManyRequests
+	case errors.Is(err, cloud.ErrDenied):
+		return http.StatusForbidden
+	case errors.Is(err, cloud.ErrMachineNotFound), errors.Is(err, cloud.ErrDiskNotFound):
+		return http.StatusNotFound
+	}
+	return http.StatusBadRequest
+}
+
+// Object is a JSON object.
+type Object = map[string]any
+
+// JSON writes a reply.
+func JSON(w http.ResponseWriter, status int, body Object) error {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	return json.NewEncoder(w).Encode(body)
+}
+
+// Map converts each item.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// PageSize is smaller than any real API's, so that a client has to page.
+const PageSize = 25
+
+// Page returns the page with this number, and the next one's number or 0. Pages count from 1.
+func Page[T any](items []T, number string) (page []T, next int) {
+	n, _ := strconv.Atoi(number)
+	n = max(n, 1)
+	if n*PageSize < len(items) {
+		next = n + 1
+	}
+	return items[min((n-1)*PageSize, len(items)):min(n*PageSize, len(items))], next
+}
+
+// Disk looks a disk up.
+func Disk(account *cloud.Cloud, id string) (cloud.Disk, error) {
+	disk, found := account.Disk(id)
+	if !found {
+		return disk, cloud.ErrDiskNotFound
+	}
+	return disk, nil
+}
+
+// Machine looks a machine up, for an API that forgets a terminated one at once.
+func Machine(account *cloud.Cloud, id string) (cloud.Machine, error) {
+	machine, found := account.Machine(id)
+	if !found || machine.State == cloud.Terminated {
+		return machine, cloud.ErrMachineNotFound
+	}
+	return machine, nil
+}
+
+// Machines lists what Machine finds.
+func Machines(account *cloud.Cloud) []cloud.Machine {
+	var machines []cloud.Machine
+	for _, machine := range account.Machines() {
+		if machine.State != cloud.Terminated {
+			machines = append(machines, machine)
+		}
+	}
+	return machines
+}
+
+// Operation looks an operation up by its decimal id.
+func Operation(account *cloud.Cloud, id string) (cloud.Operation, error) {
+	n, _ := strconv.Atoi(id)
+	operation, found := account.Operation(n)
+	if !found {
+		return operation, errors.New("no such operation")
+	}
+	return operation, nil
+}
+
+// Busy reports whether an operation on the machine is under way.
+func Busy(account *cloud.Cloud, machine string) bool {
+	for _, operation := range account.Operations() {
+		if operation.Machine == machine && !operation.Done {
+			return true
+		}
+	}
+	return false
+}
+
+// Zone returns a disk's first zone, or "".
+func Zone(disk cloud.Disk) string {
+	if len(disk.Zones) == 0 {
+		return ""
+	}
+	return disk.Zones[0]
+}

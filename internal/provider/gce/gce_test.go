@@ -1,0 +1,117 @@
+package gce_test
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/conformance"
+	"unmoor.io/unmoor/internal/provider/gce"
+	"unmoor.io/unmoor/internal/provider/gce/fake"
+	"unmoor.io/unmoor/internal/snapshot"
+	"unmoor.io/unmoor/lab/cloud"
+)
+
+const zone = "us-central1-a"
+
+func compute() conformance.Cloud {
+	return conformance.Cloud{
+		New: gce.New, Fake: fake.New, Env: fake.Env,
+		Driver: "pd.csi.storage.gke.io", Zone: zone, MachineID: "vm-%d", DiskID: "pvc-%d",
+		ProviderID: "gce://lab/" + zone + "/%s",
+		NodeID:     "projects/lab/zones/" + zone + "/instances/%s",
+		Handle:     "projects/lab/zones/" + zone + "/disks/%s",
+		OffWord:    "TERMINATED",
+		NotOffWords: []string{
+			"PENDING", "PROVISIONING", "STAGING", "PENDING_STOP", "STOPPING", "SUSPENDING", "REPAIRING", "DEPROVISIONING",
+		},
+		Cutoff: snapshot.HypervisorDetach, MultiAttach: true,
+		Hibernates: true, ReusesNames: true, DeletesDisks: true, ReportsFailure: true, ListsMachines: true,
+	}
+}
+
+func TestConformance(t *testing.T) { conformance.RunCloud(t, compute()) }
+
+func addDisk(t *testing.T, w *conformance.World, handle string, model cloud.Disk) conformance.Disk {
+	t.Helper()
+	if _, err := w.Model.AddDisk(model); err != nil {
+		t.Fatal(err)
+	}
+	return conformance.Disk{ID: model.ID, Disk: snapshot.Disk{Driver: compute().Driver, Handle: handle}}
+}
+
+func TestRegionalDisk(t *testing.T) {
+	w := conformance.Start(t, compute())
+	machine, zones := w.AddMachine(cloud.Running), []string{zone, "us-central1-b"}
+	disk := addDisk(t, w, "projects/lab/regions/us-central1/disks/both",
+		cloud.Disk{ID: "both", Zones: zones, Attachments: []cloud.Attachment{{Machine: machine.ID}}})
+	migrated := disk
+	migrated.Handle, migrated.Zone = "projects/lab/regions/UNSPECIFIED/disks/both", zone+"__us-central1-b"
+	for _, d := range []conformance.Disk{disk, migrated} {
+		if fact := w.AskDisk(d); !slices.Equal(fact.Zones, zones) || len(fact.Holders) != 1 {
+			t.Errorf("%s: %+v", d.Handle, fact)
+		}
+	}
+	if err := w.Cut(disk, machine); err != nil || w.Attached(disk, machine) {
+		t.Errorf("still attached: %v", err)
+	}
+}
+
+func TestDetachGoesByTheDeviceName(t *testing.T) {
+	w := conformance.Start(t, compute())
+	machine := w.AddMachine(cloud.Running)
+	swapped := func(name, device string) conformance.Disk {
+		return addDisk(t, w, "projects/lab/zones/"+zone+"/disks/"+name,
+			cloud.Disk{ID: name, Zones: []string{zone}, Attachments: []cloud.Attachment{{Machine: machine.ID, Device: device}}})
+	}
+	a, b := swapped("a", "b"), swapped("b", "a")
+	if err := w.Cut(a, machine); err != nil || w.Attached(a, machine) || !w.Attached(b, machine) {
+		t.Errorf("the wrong disk was detached: %v", err)
+	}
+}
+
+func TestMigratedHandlesTakeTheirPlaceFromTheNodes(t *testing.T) {
+	w := conformance.Start(t, compute())
+	disk, machine := w.HeldDisk()
+	disk.Handle, disk.Zone = "projects/UNSPECIFIED/zones/UNSPECIFIED/disks/"+disk.ID, ""
+	for _, c := range []struct {
+		nodes []string
+		want  snapshot.Trouble
+	}{
+		{[]string{machine.ProviderID, "gce://lab/" + zone + "/other"}, ""},
+		{nil, snapshot.Unavailable},
+		{[]string{machine.ProviderID, "gce://second/" + zone + "/other"}, snapshot.Unavailable},
+		{[]string{machine.ProviderID, "gce://lab/us-central1-b/other"}, snapshot.Unavailable},
+	} {
+		snap := snapshot.New()
+		for _, id := range c.nodes {
+			snap.Put(&snapshot.Node{Meta: snapshot.Meta{Name: id}, ProviderID: id})
+		}
+		provider.NewSet(provider.Options{}, w.Provider).Ask(t.Context(), snapshot.Questions{Disks: []snapshot.Disk{disk.Disk}}, snap)
+		if fact := snap.Disks[disk.Key()]; fact.Trouble != c.want || c.want == "" && len(fact.Holders) != 1 {
+			t.Errorf("%v: got %+v", c.nodes, fact)
+		}
+	}
+	if err := w.Cut(disk, machine); err != nil || w.Attached(disk, machine) {
+		t.Errorf("still attached: %v", err)
+	}
+}
+
+func TestLocalSSDIsAtRisk(t *testing.T) {
+	w := conformance.Start(t, compute())
+	_, machine := w.HeldDisk()
+	w.Rewrite("PERSISTENT", "SCRATCH")
+	if fact := w.AskMachine(machine); len(fact.AtRisk) != 1 {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestAMissingCredentialsFileIsUnavailable(t *testing.T) {
+	w := conformance.Start(t, compute())
+	// Naming a file ends the chain before it reaches the metadata server.
+	conformance.SetEnv(t, "GOOGLE_APPLICATION_CREDENTIALS="+filepath.Join(t.TempDir(), "none.json"), "CLOUDSDK_AUTH_ACCESS_TOKEN=")
+	if fact := w.AskDisk(w.AddDisk()); fact.Trouble != snapshot.Unavailable {
+		t.Errorf("got %+v", fact)
+	}
+}

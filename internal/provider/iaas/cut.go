@@ -1,0 +1,69 @@
+package iaas
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// Cut detaches the disk from the named machine, and returns once the disk no longer lists it.
+func (p *Provider) Cut(ctx context.Context, cut provider.Cut) error {
+	disk, err := p.parseDisk(cut.Disk, p.parseMachines(cut.Machine))
+	if err != nil {
+		return rejected(err)
+	}
+	before := p.readDisks(ctx, disk)[disk]
+	if before.Err != nil {
+		return rejected(before.Err)
+	}
+	if len(before.Record.Holders) == 0 {
+		return nil
+	}
+	machine, err := p.locate(ctx, cut.Machine, []snapshot.Disk{cut.Disk}, []Ref{disk})
+	if err != nil {
+		return rejected(err)
+	}
+	hold, holds := before.Record.holdOf(machine)
+	if !holds {
+		return nil
+	}
+	released := func(ctx context.Context) (bool, error) {
+		now := p.readDisks(ctx, disk)[disk]
+		_, holds := now.Record.holdOf(machine)
+		return now.Err == nil && !holds, now.Err
+	}
+	if hold.State == snapshot.Detaching && !cut.Force {
+		// A second request would be refused, and that would read as "not happening".
+		return await(ctx, nil, released)
+	}
+	if cut.Force && !before.Record.CanForce {
+		return rejected(errors.New("this provider has no forced detach"))
+	}
+	operation, err := p.detach(ctx, cut, disk, machine)
+	if err != nil {
+		return unlessDone(ctx, err, released)
+	}
+	return await(ctx, operation, released)
+}
+
+func (p *Provider) detach(ctx context.Context, cut provider.Cut, disk, machine Ref) (Operation, error) {
+	client, err := p.client(ctx, machine.Scope)
+	if err != nil {
+		return nil, rejected(err)
+	}
+	if client.Detach == nil {
+		return nil, rejected(errors.New("its detach cannot name the machine, so only the CSI driver may use it"))
+	}
+	now := p.readMachines(ctx, machine)[machine]
+	// A disk can go on listing a machine that was deleted, and then there is no successor to spare.
+	if now.Err != nil && !errors.Is(now.Err, provider.ErrNotFound) {
+		return nil, rejected(now.Err)
+	}
+	if now.Record.succeeds(cut.Machine) {
+		return nil, rejected(fmt.Errorf("the disk is on another machine that has taken the name %s", machine.ID))
+	}
+	return client.Detach(ctx, disk.ID, machine.ID, cut.Force)
+}
