@@ -3,10 +3,25 @@ export KUBERNETES ?= 1.34
 # The pinned programs: kubectl, etcd, helm, golangci-lint, actionlint, promtool, moto_server.
 TOOLS_BIN := $(shell lab/tools/install.sh --dir)/bin
 
-.PHONY: tools lab-test
+.PHONY: tools lab-command lab-up lab-stage lab-down lab-test matrix
 
 tools: ## Install the pinned programs that the lab and the checks run
 	@lab/tools/install.sh 1.29 $(KUBERNETES)
+
+lab-command:
+	@go build -o bin/unmoor-lab ./lab/cmd/lab
+
+lab-up: tools lab-command ## Start a real cluster and print its kubeconfig (Linux, root)
+	@bin/unmoor-lab up
+
+lab-stage: lab-command ## Stage INCIDENT=name in that cluster, or list the names
+	@bin/unmoor-lab $(if $(INCIDENT),stage $(INCIDENT),list)
+
+lab-down: lab-command ## Remove that cluster
+	@bin/unmoor-lab down
+
+matrix: tools ## Compare diagnose's predictions with what Kubernetes does (15 minutes)
+	go test -tags matrix -count=1 -timeout 40m -v -run '^TestMatrix$$' ./lab/matrix
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?lab( |$$)' --include='*_test.go' .)))
 

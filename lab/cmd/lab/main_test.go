@@ -1,0 +1,113 @@
+//go:build lab
+
+package main
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"unmoor.io/unmoor/lab/tools"
+)
+
+const quickIncident = "gce-rollout-deadlock"
+
+// commandVariable makes the test binary play the command.
+const commandVariable = "LAB_TEST_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(commandVariable) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// session is a lab whose socket and files are all in one folder.
+type session struct {
+	t   *testing.T
+	dir string
+}
+
+func newSession(t *testing.T) session {
+	t.Parallel()
+	s := session{t, t.TempDir()}
+	t.Cleanup(func() { s.want(true, "No lab is up", "down") })
+	return s
+}
+
+func (s session) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], append(args, "--socket", filepath.Join(s.dir, "socket"))...)
+	cmd.Env = append(os.Environ(), commandVariable+"=1", "TMPDIR="+s.dir)
+	return cmd
+}
+
+func (s session) want(success bool, pattern string, args ...string) []string {
+	s.t.Helper()
+	out, err := s.command(args...).CombinedOutput()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(string(out))
+	if (err == nil) != success || match == nil {
+		s.t.Fatalf("%s: %v, and want %q in:\n%s", args, err, pattern, out)
+	}
+	return match
+}
+
+func (s session) wantNothingLeft() {
+	s.t.Helper()
+	if left, err := os.ReadDir(s.dir); err != nil || len(left) > 0 {
+		s.t.Errorf("left behind: %v, %v", left, err)
+	}
+}
+
+func TestUpStageDown(t *testing.T) {
+	s := newSession(t)
+	s.want(false, "no lab is up", "status")
+	kubeconfig := s.want(true, `export KUBECONFIG=(\S+)`, "up")[1]
+	s.want(false, "already up", "up")
+
+	s.want(true, quickIncident, "list")
+	s.want(false, "no incident named", "stage", "nonsense")
+	namespace := s.want(true, `unmoor diagnose -n (\S+)`, "stage", quickIncident)[1]
+	pods, err := exec.Command(tools.Must(t, "kubectl"), "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir(), "get", "pods", "-n", namespace).CombinedOutput()
+	if err != nil || !strings.Contains(string(pods), "ContainerCreating") {
+		t.Errorf("no pod is stuck: %v\n%s", err, pods)
+	}
+
+	s.want(false, "no machine named", "node", "nonsense", "reboot")
+	s.want(false, "choose from .*power-off", "node", "play-a", "nonsense")
+	s.want(true, "", "node", "play-a", "power-off")
+	s.want(true, `(?s)off +\S+ +play-a.*no second writer`, "status")
+
+	s.want(true, "gone", "down")
+	s.wantNothingLeft()
+}
+
+func TestInterruptedUpLeavesNothing(t *testing.T) {
+	s := newSession(t)
+	up := s.command("up")
+	stdout, err := up.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	up.Stderr = up.Stdout
+	if err := up.Start(); err != nil {
+		t.Fatal(err)
+	}
+	output := bufio.NewReader(stdout)
+	if line, err := output.ReadString('\n'); !strings.HasPrefix(line, "Starting") {
+		t.Fatalf("up said %q, %v", line, err)
+	}
+	if err := up.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	rest, _ := io.ReadAll(output)
+	if err := up.Wait(); err == nil || !strings.Contains(string(rest), "interrupted") {
+		t.Errorf("up ended with %v: %s", err, rest)
+	}
+	s.wantNothingLeft()
+}
