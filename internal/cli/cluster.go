@@ -64,12 +64,17 @@ func (c *cluster) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 	if namespace := c.scope.Namespace; !mentions(snap, namespace) && c.source.LacksNamespace(ctx, namespace) {
 		return nil, fmt.Errorf("the cluster has no namespace %q", namespace)
 	}
-	if err := diagnose.Resolve(snap, c.scope); err != nil && (c.mayLackTargets == nil || !c.mayLackTargets(snap)) {
+	if err := checkTargets(snap); err != nil && (c.mayLackTargets == nil || !c.mayLackTargets(snap)) {
 		return nil, err
 	}
 	if c.backend != nil {
 		stop = c.e.showProgress(func() string { return "Asking providers; --no-provider skips this" })
-		c.backend.Ask(ctx, diagnose.Questions(snap, c.scope), snap)
+		// An answer about a disk can name a machine that is worth a second question.
+		for range 2 {
+			if questions := diagnose.Questions(snap, c.scope); !questions.Empty() {
+				c.backend.Ask(ctx, questions, snap)
+			}
+		}
 		stop()
 	}
 	return snap, ctx.Err()

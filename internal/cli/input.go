@@ -74,7 +74,7 @@ func (e *environment) readFiles(ctx context.Context, f *inputFlags, args []strin
 	if err := checkPods(snap, taken); err != nil {
 		return nil, err
 	}
-	return snap, diagnose.Resolve(snap, snap.Scope)
+	return snap, checkTargets(snap)
 }
 
 func parseTime(text string) (time.Time, error) {
@@ -130,6 +130,25 @@ func checkPods(snap *snapshot.Snapshot, taken snapshot.Scope) error {
 		return fmt.Errorf("the input has nothing in namespace %q; leave out -n to look at all of it", namespace)
 	case namespace != "" && !snap.Coverage.SeesIn(snapshot.KindPods, namespace) && countIn(snap.Pods, namespace) == 0:
 		return fmt.Errorf("the input has no pods of namespace %q", namespace)
+	}
+	return nil
+}
+
+// checkTargets refuses a target that does not exist, and one that nothing readable names.
+func checkTargets(snap *snapshot.Snapshot) error {
+	if err := diagnose.Resolve(snap, snap.Scope); err != nil {
+		return err
+	}
+	for _, target := range snap.Scope.Targets {
+		// A workload's pods can be diagnosed without it.
+		if !slices.Contains([]snapshot.Kind{snapshot.KindPods, snapshot.KindClaims, snapshot.KindVolumes, snapshot.KindNodes}, target.Kind) {
+			continue
+		}
+		assumed := *snap
+		assumed.Coverage = snapshot.Coverage{target.Kind: {Everywhere: true}}
+		if err := diagnose.Resolve(&assumed, snapshot.Scope{Namespace: snap.Scope.Namespace, Targets: []snapshot.Target{target}}); err != nil {
+			return fmt.Errorf("could not read all %s, and in what I could: %w", target.Kind, err)
+		}
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ const (
 // most wanted while things come and go.
 func (e *environment) watch(ctx context.Context, c *cluster, interval time.Duration, format render.Format) error {
 	if c.backend != nil {
-		c.backend = &sparingBackend{Backend: c.backend}
+		c.backend = newSparingBackend(c.backend)
 	}
 	var shown string
 	var outcome error
@@ -93,13 +93,38 @@ func separator(format render.Format, at time.Time, first bool) string {
 // would look like a dangling attachment.
 type sparingBackend struct {
 	provider.Backend
-	situation string
-	asked     time.Time
-	disks     map[string]snapshot.DiskFact
-	machines  map[string]snapshot.MachineFact
+	// recent holds answers by the situation that they were given in.
+	recent map[string]answers
+}
+
+type answers struct {
+	asked    time.Time
+	disks    map[string]snapshot.DiskFact
+	machines map[string]snapshot.MachineFact
+}
+
+func newSparingBackend(backend provider.Backend) *sparingBackend {
+	return &sparingBackend{Backend: backend, recent: map[string]answers{}}
 }
 
 func (b *sparingBackend) Ask(ctx context.Context, questions snapshot.Questions, snap *snapshot.Snapshot) {
+	maps.DeleteFunc(b.recent, func(_ string, a answers) bool { return time.Since(a.asked) >= providerRest })
+	situation := situationOf(questions, snap)
+	a, found := b.recent[situation]
+	if !found {
+		scratch := *snap
+		scratch.Disks, scratch.Machines = maps.Clone(snap.Disks), maps.Clone(snap.Machines)
+		b.Backend.Ask(ctx, questions, &scratch)
+		maps.DeleteFunc(scratch.Disks, func(key string, _ snapshot.DiskFact) bool { _, old := snap.Disks[key]; return old })
+		maps.DeleteFunc(scratch.Machines, func(key string, _ snapshot.MachineFact) bool { _, old := snap.Machines[key]; return old })
+		a = answers{time.Now(), scratch.Disks, scratch.Machines}
+		b.recent[situation] = a
+	}
+	maps.Copy(snap.Disks, a.disks)
+	maps.Copy(snap.Machines, a.machines)
+}
+
+func situationOf(questions snapshot.Questions, snap *snapshot.Snapshot) string {
 	var parts []string
 	for _, disk := range questions.Disks {
 		parts = append(parts, disk.Key())
@@ -114,11 +139,5 @@ func (b *sparingBackend) Ask(ctx context.Context, questions snapshot.Questions, 
 		parts = append(parts, fmt.Sprint(machine.Key(), node != nil && node.IsReady()))
 	}
 	slices.Sort(parts)
-	if situation := strings.Join(parts, " "); situation != b.situation || time.Since(b.asked) >= providerRest {
-		b.Backend.Ask(ctx, questions, snap)
-		b.situation, b.asked, b.disks, b.machines = situation, time.Now(), snap.Disks, snap.Machines
-		return
-	}
-	maps.Copy(snap.Disks, b.disks)
-	maps.Copy(snap.Machines, b.machines)
+	return strings.Join(parts, " ")
 }

@@ -23,7 +23,7 @@ func (b *countingBackend) Ask(_ context.Context, questions snapshot.Questions, s
 func TestWatchAsksProvidersAgainOnlyWhenAnswersMayBeStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		counter := &countingBackend{}
-		backend := &sparingBackend{Backend: counter}
+		backend := newSparingBackend(counter)
 		disk := snapshot.Disk{Driver: "ebs.csi.aws.com", Handle: "vol-1"}
 		for i, look := range []struct {
 			after    time.Duration

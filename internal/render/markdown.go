@@ -42,7 +42,7 @@ func markdownReport(report v1alpha1.Report, o Options) string {
 
 func (d *document) incident(in incident, now time.Time) {
 	f := in[0]
-	d.printf("\n## %s\n\n%s\n\n", strings.TrimSuffix(string(f.Cause)+": "+f.Culprit, ": "), f.Summary+" "+outlook(f, now))
+	d.printf("\n## %s\n\n%s\n\n", strings.TrimSuffix(string(f.Cause)+": "+f.Culprit, ": "), f.Summary+" "+prospect(in, now))
 	for _, fact := range factsOf(in, now, math.MaxInt) {
 		d.printf("- **%s:** %s\n", fact.label, fact.text)
 	}

@@ -135,7 +135,7 @@ func pad(text string, n int) string { return text + strings.Repeat(" ", max(n-co
 // clip cuts out the middle of a long text: a driver's error ends with its cause.
 func clip(text string, limit int) string {
 	runes := []rune(text)
-	if len(runes) <= limit {
+	if len(runes)-len(runes)/6 <= limit {
 		return text
 	}
 	head, tail := string(runes[:limit/3]), string(runes[len(runes)-limit*2/3:])

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"time"
 
 	"unmoor.io/unmoor/api/v1alpha1"
@@ -23,6 +24,16 @@ type detail struct {
 }
 
 func everything() detail { return detail{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt} }
+
+var attachmentName = regexp.MustCompile(`\b(csi-[0-9a-f]{8})[0-9a-f]{56}\b`)
+
+// source shortens an attachment's name, which would fill a line.
+func (d detail) source(name string) string {
+	if d == everything() {
+		return name
+	}
+	return attachmentName.ReplaceAllString(name, "$1...")
+}
 
 func textReport(report v1alpha1.Report, o Options) string {
 	p := newPage(o)
@@ -62,7 +73,7 @@ func textReport(report v1alpha1.Report, o Options) string {
 // fitted shows as much of the incident as fits in the lines.
 func fitted(in incident, now time.Time, lines int, o Options) []string {
 	var p *page
-	for _, d := range []detail{{4, 6, 4, 320}, {3, 5, 3, 240}, {3, 4, 2, 200}, {2, 3, 1, 160}, {1, 2, 1, 120}} {
+	for _, d := range []detail{{4, 6, 4, 400}, {3, 5, 3, 240}, {3, 4, 2, 200}, {2, 3, 1, 160}, {1, 2, 1, 120}} {
 		p = newPage(o)
 		if p.incident(in, now, d); len(p.lines) <= lines {
 			break
@@ -122,7 +133,7 @@ func (p *page) brief(in incident) {
 func (p *page) incident(in incident, now time.Time, d detail) {
 	f := in[0]
 	p.headline(f)
-	p.text(plain, outlook(f, now))
+	p.text(plain, prospect(in, now))
 
 	p.gap()
 	for _, fact := range factsOf(in, now, d.names) {
@@ -144,7 +155,7 @@ func (p *page) incident(in incident, now time.Time, d detail) {
 		if i == 0 {
 			p.section(faint, "Evidence")
 		}
-		p.hanging(plain, "- ", plain, evidence.Source+": "+clip(evidence.Fact, d.runes))
+		p.hanging(plain, "- ", plain, d.source(evidence.Source)+": "+clip(evidence.Fact, d.runes))
 	}
 
 	p.gap()

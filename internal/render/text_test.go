@@ -112,7 +112,7 @@ func TestFortyVolumesOnOneNodeAreOneIncident(t *testing.T) {
 		report.Findings = append(report.Findings, finding)
 	}
 	text := rendered(t, report, render.Options{})
-	if strings.Count(text, "STUCK") != 1 || !strings.Contains(text, "40 affected") || strings.Count(text, "\n") > 40 {
+	if strings.Count(text, "STUCK") != 1 || !strings.Contains(text, "affects 40 claims") || strings.Count(text, "\n") > 40 {
 		t.Errorf("not one incident on one screen:\n%s", text)
 	}
 	if wide := rendered(t, report, render.Options{Format: render.Wide}); strings.Count(wide, "unmoor fix pvc/") != 40 {

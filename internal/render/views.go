@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	columnGap = " | "
+	columnGap = len(" | ")
 	// tallestViews is the height past which columns read worse than rows.
-	tallestViews = 5
+	tallestViews = 6
 )
 
 // views sets what each party believes side by side, or in rows where that will not fit.
@@ -23,7 +23,7 @@ func (p *page) views(views []v1alpha1.View) {
 	}
 	rows := make([][]string, height+1)
 	for i, view := range views {
-		lines := append([]string{Sanitize(strings.ToUpper(view.Party))}, wrap(view.Believes, widths[i])...)
+		lines := append([]string{Sanitize(strings.ToUpper(view.Party))}, cellLines(view, widths[i])...)
 		lines = append(lines, make([]string, len(rows)-len(lines))...)
 		for row, cell := range lines {
 			padding := strings.Repeat(" ", max(widths[i]-columns(cell), 0))
@@ -34,7 +34,7 @@ func (p *page) views(views []v1alpha1.View) {
 		}
 	}
 	for _, cells := range rows {
-		p.add(strings.Join(cells, p.paint(faint, columnGap)))
+		p.add(strings.Join(cells, " "+p.paint(faint, "|")+" "))
 	}
 }
 
@@ -42,7 +42,7 @@ func (p *page) views(views []v1alpha1.View) {
 func fitColumns(views []v1alpha1.View, room int) (widths []int, height int) {
 	for height = 1; height <= tallestViews; height++ {
 		widths = widths[:0]
-		total := len(columnGap) * (len(views) - 1)
+		total := columnGap * (len(views) - 1)
 		for _, view := range views {
 			w := narrowest(view, height, room)
 			widths = append(widths, w)
@@ -57,12 +57,21 @@ func fitColumns(views []v1alpha1.View, room int) (widths []int, height int) {
 
 // narrowest is the least width at which the view takes no more lines than the height.
 func narrowest(view v1alpha1.View, height, room int) int {
-	w := columns(Sanitize(view.Party))
+	w := max(columns(Sanitize(view.Party)), len("not asked"))
 	for _, word := range wrap(view.Believes, 0) {
 		w = max(w, columns(word))
 	}
-	for w <= room && len(wrap(view.Believes, w)) > height {
+	for w <= room && len(cellLines(view, w)) > height {
 		w++
 	}
 	return w
+}
+
+// cellLines starts each statement of a view on a line of its own.
+func cellLines(view v1alpha1.View, width int) []string {
+	var lines []string
+	for statement := range strings.SplitAfterSeq(view.Believes, "; ") {
+		lines = append(lines, wrap(statement, width)...)
+	}
+	return lines
 }

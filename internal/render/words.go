@@ -1,7 +1,11 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,8 +41,11 @@ func clock(t, now time.Time) string {
 }
 
 func relative(t, now time.Time) string {
-	if t.Sub(now) >= time.Second {
-		return "in " + span(t.Sub(now))
+	switch ahead := t.Sub(now); {
+	case ahead.Abs() < time.Second:
+		return "just now"
+	case ahead > 0:
+		return "in " + span(ahead)
 	}
 	return span(now.Sub(t)) + " ago"
 }
@@ -51,6 +58,14 @@ func badge(f v1alpha1.Finding) string {
 		return "WAIT"
 	}
 	return "STUCK"
+}
+
+// prospect says how far the incident reaches, and its outlook.
+func prospect(in incident, now time.Time) string {
+	if claims := in.claims(); len(claims) > 1 {
+		return fmt.Sprintf("This affects %d claims. %s", len(claims), outlook(in[0], now))
+	}
+	return outlook(in[0], now)
 }
 
 // outlook answers "should I wait, and until when?".
@@ -96,43 +111,30 @@ type fact struct{ label, text string }
 func factsOf(in incident, now time.Time, limit int) []fact {
 	first := in[0]
 	cause := fmt.Sprintf("%s (%s)", first.Cause, first.Confidence)
-	if !first.Since.IsZero() {
+	if !first.Since.IsZero() && now.Sub(first.Since) >= time.Second {
 		cause += ", for " + span(now.Sub(first.Since))
 	}
 	facts := []fact{{"Cause", cause}}
 
-	switch claims := in.claims(); {
-	case len(claims) > 1:
-		facts = append(facts, fact{"Claims", fmt.Sprintf("%d affected: %s", len(claims), some(claims, limit))})
-	case first.Claim != "":
-		facts = append(facts, fact{"Claim", first.Claim})
-		fallthrough
-	default:
-		if volume := volumeOf(first); volume != "" {
-			facts = append(facts, fact{"Volume", volume})
+	if claims := in.claims(); len(claims) > 1 {
+		facts = append(facts, fact{"Claims", some(claims, limit)})
+	} else {
+		facts = append(facts, fact{"Claim", first.Claim}, fact{"Volume", qualified(first.Volume, first.Driver)})
+		// An id that only repeats the volume's name is left to the full listing.
+		if limit == math.MaxInt || path.Base(first.Disk) != first.Volume {
+			facts = append(facts, fact{"Disk", first.Disk})
 		}
 	}
-	if holder := holderOf(in, limit); holder != "" {
-		facts = append(facts, fact{"Held by", holder})
-	}
-	if waiting := in.waitingPods(); len(waiting) > 0 {
-		facts = append(facts, fact{"Waiting", some(waiting, limit)})
-	}
-	return facts
+	facts = append(facts, fact{"Held by", holderOf(in, limit)}, fact{"Waiting", some(in.waitingPods(), limit)})
+	return slices.DeleteFunc(facts, func(f fact) bool { return f.text == "" })
 }
 
-func volumeOf(f v1alpha1.Finding) string {
-	var parts []string
-	if f.Volume != "" {
-		parts = append(parts, f.Volume)
+// qualified returns "name (detail)", or whichever of them adds something.
+func qualified(name, detail string) string {
+	if name == "" || detail == "" || name == detail {
+		return cmp.Or(name, detail)
 	}
-	if f.Disk != "" && f.Disk != f.Volume {
-		parts = append(parts, "disk "+f.Disk)
-	}
-	if f.Driver != "" {
-		parts = append(parts, f.Driver)
-	}
-	return strings.Join(parts, ", ")
+	return name + " (" + detail + ")"
 }
 
 func holderOf(in incident, limit int) string {
@@ -144,10 +146,11 @@ func holderOf(in incident, limit int) string {
 	switch {
 	case len(nodes) > 1:
 		parts = append(parts, "nodes "+some(nodes, limit))
-	case len(nodes) == 1 && machine != "" && machine != nodes[0]:
-		parts = append(parts, fmt.Sprintf("node %s (%s)", nodes[0], machine))
 	case len(nodes) == 1:
-		parts = append(parts, "node "+nodes[0])
+		if limit != math.MaxInt {
+			machine = machine[strings.LastIndexByte(machine, '/')+1:]
+		}
+		parts = append(parts, "node "+qualified(nodes[0], machine))
 	case machine != "":
 		parts = append(parts, "machine "+machine)
 	}
