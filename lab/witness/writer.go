@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // VolumesDir is where the writer's container must mount its volumes, one folder each.
@@ -77,7 +76,7 @@ func OpenPipe(path string) (*os.File, error) {
 	if err := os.RemoveAll(path); err != nil {
 		return nil, err
 	}
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
+	if err := makePipe(path); err != nil {
 		return nil, fmt.Errorf("make pipe %s: %w", path, err)
 	}
 	if err := os.Chmod(path, 0o666); err != nil {
