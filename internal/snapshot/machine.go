@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,7 +31,27 @@ func (m Machine) Key() string { return MachineKey(cmp.Or(m.ProviderID, m.NodeID,
 // Is reports whether the id, in any of its spellings, names this machine.
 func (m Machine) Is(id string) bool {
 	key := MachineKey(id)
-	return key != "" && (key == MachineKey(m.ProviderID) || key == MachineKey(m.NodeID))
+	if key == "" {
+		return false
+	}
+	nodeID := MachineKey(m.NodeID)
+	return key == MachineKey(m.ProviderID) || key == nodeID || m.ProviderID == "" && nodeID != "" && azureHostName(key) == nodeID
+}
+
+// azureHostName returns the host name, which is the CSI node id, of the Azure
+// machine with this key. A scale set member's ends in its index, in base 36.
+func azureHostName(key string) string {
+	parent, name, found := strings.Cut(key, "/virtualmachines/")
+	_, set, inSet := strings.Cut(parent, "/virtualmachinescalesets/")
+	if !found || !inSet {
+		return name
+	}
+	index, err := strconv.ParseUint(name, 10, 31)
+	if err != nil {
+		return ""
+	}
+	digits := strconv.FormatUint(index, 36)
+	return set + strings.Repeat("0", 6-len(digits)) + digits
 }
 
 // MachineKey reduces the spellings of a machine's id (providerID, CSI node id,

@@ -5,9 +5,12 @@ package builtin
 import (
 	"unmoor.io/unmoor/internal/provider"
 	"unmoor.io/unmoor/internal/provider/aws"
+	"unmoor.io/unmoor/internal/provider/azure"
 	"unmoor.io/unmoor/internal/provider/ceph"
 	"unmoor.io/unmoor/internal/provider/digitalocean"
 	"unmoor.io/unmoor/internal/provider/gce"
+	"unmoor.io/unmoor/internal/provider/hetzner"
+	"unmoor.io/unmoor/internal/provider/openstack"
 	"unmoor.io/unmoor/internal/provider/packet"
 	"unmoor.io/unmoor/internal/provider/program"
 )
@@ -20,6 +23,9 @@ func New(options provider.Options) *provider.Set {
 		gce.New(),
 		digitalocean.New(),
 		packet.New(),
+		azure.New(),
+		hetzner.New(),
+		openstack.New(),
 		ceph.New(options),
 		program.New(options),
 	)

@@ -15,11 +15,14 @@ type Cloud struct {
 	Fake func(*cloud.Cloud) http.Handler
 	Env  func(baseURL string) []string
 
+	// Zone is empty for a cloud whose disks name none.
 	Driver, Zone string
 	// MachineID and DiskID are formats that make the model's ids from a number.
 	MachineID, DiskID string
 	// ProviderID, NodeID and Handle are formats that make Kubernetes' ids from the model's.
 	ProviderID, NodeID, Handle string
+	// Spell, if set, makes a machine's ids where a format cannot.
+	Spell func(id string) (providerID, nodeID string)
 
 	// OffWord is how a reply says that a machine is off. NotOffWords are the API's other states.
 	OffWord     string
@@ -38,6 +41,8 @@ type Cloud struct {
 	ReportsFailure bool
 	// ForgetsLiveMachines: a deleted machine may still be running.
 	ForgetsLiveMachines bool
+	// NodeIDIsHostName: the CSI node id does not say where the machine is.
+	NodeIDIsHostName bool
 	// ListsMachines: many machines can be read in one call.
 	ListsMachines bool
 }

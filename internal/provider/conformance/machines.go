@@ -33,15 +33,24 @@ func (w *World) nodeIDAlone() {
 	disk, machine := w.HeldDisk()
 	confused := machine
 	confused.ProviderID = w.AddMachine(cloud.Stopped).ProviderID
-	if fact := w.AskMachine(confused); fact.Trouble == "" {
+	if fact := w.AskMachine(confused); fact.Trouble == "" && !w.cloud.NodeIDIsHostName {
 		w.t.Errorf("with another machine's providerID: %+v", fact)
 	}
 
 	machine.ProviderID = ""
-	if fact := w.AskMachine(machine, disk); !w.Provider.ServesMachine(machine.Machine) || fact.Power != snapshot.Running {
+	fact := w.AskMachine(machine, disk)
+	if !w.Provider.ServesMachine(machine.Machine) || fact.Power != snapshot.Running || fact.CanPowerOff == w.cloud.NodeIDIsHostName {
 		w.t.Errorf("got %+v", fact)
 	}
-	must(w.t, w.Provider.PowerOff(within(w.t, patience), machine.Machine))
+	if err := w.Provider.PowerOff(within(w.t, patience), machine.Machine); (err == nil) != fact.CanPowerOff {
+		w.t.Errorf("power-off: %v", err)
+	}
+	if !w.cloud.ViaDriver {
+		must(w.t, w.Cut(disk, machine))
+	}
+	if w.Attached(disk, machine) != w.cloud.ViaDriver {
+		w.t.Errorf("after the cut: %+v", w.AskDisk(disk))
+	}
 }
 
 func (w *World) deleted() {

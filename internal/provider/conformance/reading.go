@@ -3,7 +3,6 @@ package conformance
 import (
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +16,7 @@ func (w *World) abilities() {
 	disk, machine := w.HeldDisk()
 	fact, c := w.AskDisk(disk), w.cloud
 	if fact.Cutoff != c.Cutoff || fact.ViaDriver != c.ViaDriver || fact.CanForce != c.CanForce || fact.MultiAttach ||
-		!slices.Equal(fact.Zones, []string{c.Zone}) {
+		strings.Join(fact.Zones, ",") != c.Zone {
 		w.t.Errorf("disk: %+v", fact)
 	}
 	if fact := w.AskDisk(w.AddDisk()); fact.Trouble != "" || len(fact.Holders) != 0 {

@@ -91,9 +91,12 @@ func (w *World) AddMachine(state cloud.State) Machine {
 	id, created := w.nextID(w.cloud.MachineID), time.Now().Add(-time.Hour)
 	_, err := w.Model.AddMachine(cloud.Machine{ID: id, Zone: w.cloud.Zone, State: state, Created: created})
 	must(w.t, err)
+	providerID, nodeID := fmt.Sprintf(w.cloud.ProviderID, id), fmt.Sprintf(w.cloud.NodeID, id)
+	if w.cloud.Spell != nil {
+		providerID, nodeID = w.cloud.Spell(id)
+	}
 	return Machine{ID: id, Machine: snapshot.Machine{
-		Node: "node-" + id, ProviderID: fmt.Sprintf(w.cloud.ProviderID, id),
-		Driver: w.cloud.Driver, NodeID: fmt.Sprintf(w.cloud.NodeID, id), Existed: created.Truncate(time.Second),
+		Node: "node-" + id, ProviderID: providerID, Driver: w.cloud.Driver, NodeID: nodeID, Existed: created.Truncate(time.Second),
 	}}
 }
 

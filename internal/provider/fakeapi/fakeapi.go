@@ -160,3 +160,14 @@ func Zone(disk cloud.Disk) string {
 	}
 	return disk.Zones[0]
 }
+
+// Get answers with what the path's {id} leads to, wrapped in an object under the key.
+func Get[T any](key string, find func(*cloud.Cloud, string) (T, error), describe func(T) Object) Handler {
+	return func(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) error {
+		found, err := find(account, r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		return JSON(w, http.StatusOK, Object{key: describe(found)})
+	}
+}

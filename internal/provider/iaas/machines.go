@@ -28,7 +28,7 @@ func (p *Provider) Machines(ctx context.Context, machines []snapshot.Machine, la
 		case result.Err != nil:
 			facts[i].Answer = provider.Troubled(result.Err)
 		default:
-			p.rememberScope(machine, refs[i])
+			result.Record.Unstoppable = !p.remember(machine, refs[i]) || result.Record.Unstoppable
 			facts[i] = result.Record.factAbout(machine)
 		}
 	}
@@ -67,13 +67,15 @@ func (p *Provider) locateAmongHolders(ctx context.Context, machine snapshot.Mach
 	return Ref{}, cmp.Or(failure, errUnnamed)
 }
 
-// rememberScope lets PowerOff, which has no landmarks, find the machine again.
-func (p *Provider) rememberScope(machine snapshot.Machine, found Ref) {
-	if named, err := p.parseMachine(machine); err == nil && named.Scope != found.Scope {
+// remember notes where a machine was found, and reports whether PowerOff, which has no landmarks, can find it again.
+func (p *Provider) remember(machine snapshot.Machine, found Ref) bool {
+	named, err := p.parseMachine(machine)
+	if err == nil && named.Scope != found.Scope {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.scopes[found.ID] = found.Scope
 	}
+	return err == nil
 }
 
 // factAbout is what the record says about the machine that the caller means.

@@ -22,9 +22,9 @@ func New(c *cloud.Cloud) http.Handler {
 	front := fakeapi.Front{Cloud: c, Authorized: fakeapi.Bearer, Refuse: refuse}
 	mux := http.NewServeMux()
 	mux.Handle("GET /v2/volumes", front.Serve(fakeapi.ReadDisks, listVolumes))
-	mux.Handle("GET /v2/volumes/{id}", front.Serve(fakeapi.ReadDisks, getVolume))
+	mux.Handle("GET /v2/volumes/{id}", front.Serve(fakeapi.ReadDisks, fakeapi.Get("volume", fakeapi.Disk, volume)))
 	mux.Handle("GET /v2/droplets", front.Serve(fakeapi.ReadMachines, listDroplets))
-	mux.Handle("GET /v2/droplets/{id}", front.Serve(fakeapi.ReadMachines, getDroplet))
+	mux.Handle("GET /v2/droplets/{id}", front.Serve(fakeapi.ReadMachines, fakeapi.Get("droplet", fakeapi.Machine, droplet)))
 	mux.Handle("POST /v2/volumes/{id}/actions", front.Serve(fakeapi.Detach, detach))
 	mux.Handle("POST /v2/droplets/{id}/actions", front.Serve(fakeapi.PowerOff, powerOff))
 	mux.Handle("GET /v2/{kind}/{id}/actions/{action}", front.Serve(fakeapi.ReadOperation, getAction))
@@ -72,22 +72,6 @@ func listVolumes(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) e
 
 func listDroplets(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) error {
 	return list(w, r, "droplets", fakeapi.Map(fakeapi.Machines(account), droplet))
-}
-
-func getVolume(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) error {
-	disk, err := fakeapi.Disk(account, r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return fakeapi.JSON(w, http.StatusOK, fakeapi.Object{"volume": volume(disk)})
-}
-
-func getDroplet(w http.ResponseWriter, r *http.Request, account *cloud.Cloud) error {
-	machine, err := fakeapi.Machine(account, r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return fakeapi.JSON(w, http.StatusOK, fakeapi.Object{"droplet": droplet(machine)})
 }
 
 // act starts an action of the given type. A Droplet runs one at a time.

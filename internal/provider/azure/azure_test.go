@@ -1,0 +1,66 @@
+package azure_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"unmoor.io/unmoor/internal/provider/azure"
+	"unmoor.io/unmoor/internal/provider/azure/fake"
+	"unmoor.io/unmoor/internal/provider/conformance"
+	"unmoor.io/unmoor/internal/snapshot"
+	"unmoor.io/unmoor/lab/cloud"
+)
+
+func standalone() conformance.Cloud {
+	return conformance.Cloud{
+		New: azure.New, Fake: fake.New, Env: fake.Env,
+		Driver: "disk.csi.azure.com", Zone: "westeurope-1", MachineID: "vm-%d", DiskID: "pvc-%d",
+		ProviderID: "azure://" + fake.Group + "virtualMachines/%s", NodeID: "%s", Handle: fake.Group + "disks/%s",
+		OffWord: "stopped", NotOffWords: []string{"starting", "stopping", "deallocating", "unknown"},
+		Cutoff: snapshot.HypervisorDetach, CanForce: true, MultiAttach: true,
+		Hibernates: true, ReusesNames: true, DeletesDisks: true, ReportsFailure: true, NodeIDIsHostName: true,
+	}
+}
+
+func TestConformance(t *testing.T) { conformance.RunCloud(t, standalone()) }
+
+func TestConformanceInAScaleSet(t *testing.T) {
+	c := standalone()
+	c.MachineID = "pool_1%d"
+	c.Spell = func(id string) (providerID, nodeID string) {
+		index := strings.TrimPrefix(id, "pool_")
+		n, _ := strconv.ParseInt(index, 10, 64)
+		return "azure://" + fake.Group + "virtualMachineScaleSets/pool/virtualMachines/" + index, fmt.Sprintf("pool%06s", strconv.FormatInt(n, 36))
+	}
+	conformance.RunCloud(t, c)
+}
+
+func TestDeallocatedIsOff(t *testing.T) {
+	w := conformance.Start(t, standalone())
+	w.Rewrite("stopped", "deallocated")
+	if fact := w.AskMachine(w.AddMachine(cloud.Stopped)); fact.Power != snapshot.Off {
+		t.Errorf("got %+v", fact)
+	}
+}
+
+func TestOnlyUnattachedIsFree(t *testing.T) {
+	w := conformance.Start(t, standalone())
+	disk := w.AddDisk()
+	for _, state := range []string{"Attached", "Reserved", "Frozen", "ActiveUpload", ""} {
+		w.Rewrite("Unattached", state)
+		if fact := w.AskDisk(disk); fact.Trouble != snapshot.Failed {
+			t.Errorf("%q: got %+v", state, fact)
+		}
+	}
+}
+
+func TestAHostNameThatHoldsNothingNamesNoMachine(t *testing.T) {
+	w := conformance.Start(t, standalone())
+	machine := w.AddMachine(cloud.Stopped)
+	machine.ProviderID = ""
+	if fact := w.AskMachine(machine, w.AddDisk()); fact.Trouble == "" {
+		t.Errorf("got %+v", fact)
+	}
+}
