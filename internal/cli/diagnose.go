@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,8 +75,23 @@ func (e *environment) printDiagnosis(snap *snapshot.Snapshot, format render.Form
 func (e *environment) printReport(report v1alpha1.Report, snap *snapshot.Snapshot, format render.Format) error {
 	e.adaptCommands(&report)
 	options := e.renderOptions(format)
-	options.Examined = examined(snap)
+	options.Examined, options.WhyMissing = examined(snap), whyMissing(snap, report.Missing)
 	return render.Report(e.out, report, options)
+}
+
+func whyMissing(snap *snapshot.Snapshot, kinds []string) string {
+	var reasons []string
+	for _, kind := range kinds {
+		reading, tried := snap.Coverage[snapshot.Kind(kind)]
+		reason := reading.Problem
+		if !tried {
+			reason = "none in the input"
+		}
+		if reason != "" && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	return strings.Join(reasons[:min(len(reasons), 3)], "; ")
 }
 
 // examined counts what was looked at, which shows up a wrong namespace or cluster.

@@ -37,7 +37,7 @@ func FixResult(w io.Writer, report v1alpha1.FixReport, refusalsShown int, o Opti
 		}
 	}
 	if len(report.Missing) > 0 {
-		p.paragraph(yellow, missingSentence(report.Missing))
+		p.paragraph(yellow, missingSentence(report.Missing, o))
 	}
 	for i, leftover := range report.Leftovers {
 		if i == 0 {

@@ -29,7 +29,7 @@ func markdownReport(report v1alpha1.Report, o Options) string {
 		d.printf("\nunmoor looked at %s, as of %s UTC.\n", o.Examined, report.At.UTC().Format(time.DateTime))
 	}
 	if len(report.Missing) > 0 {
-		d.printf("\n%s\n", missingSentence(report.Missing))
+		d.printf("\n%s\n", missingSentence(report.Missing, o))
 	}
 	for _, note := range report.Notes {
 		d.printf("\n%s\n", note)

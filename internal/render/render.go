@@ -58,6 +58,8 @@ type Options struct {
 	Program string
 	// Examined says what was looked at, such as "12 pods and 3 claims in namespace shop".
 	Examined string
+	// WhyMissing says why some kinds were not read, such as "forbidden".
+	WhyMissing string
 }
 
 func (o Options) program() string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"time"
 
 	"unmoor.io/unmoor/api/v1alpha1"
@@ -21,9 +22,25 @@ const (
 // commands and the warnings are always shown whole.
 type detail struct {
 	names, moments, evidence, runes int
+	// tight leaves out blank lines and the volume's ids.
+	tight bool
 }
 
-func everything() detail { return detail{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt} }
+func everything() detail {
+	return detail{names: math.MaxInt, moments: math.MaxInt, evidence: math.MaxInt, runes: math.MaxInt}
+}
+
+// levels are tried in turn until an incident fits the screen.
+func levels() []detail {
+	return []detail{
+		{names: 4, moments: 6, evidence: 4, runes: 400},
+		{names: 3, moments: 5, evidence: 3, runes: 300},
+		{names: 3, moments: 4, evidence: 2, runes: 240},
+		{names: 2, moments: 3, evidence: 1, runes: 200},
+		{names: 2, moments: 3, evidence: 1, runes: 200, tight: true},
+		{names: 1, moments: 1, evidence: 1, runes: 120, tight: true},
+	}
+}
 
 var attachmentName = regexp.MustCompile(`\b(csi-[0-9a-f]{8})[0-9a-f]{56}\b`)
 
@@ -73,9 +90,13 @@ func textReport(report v1alpha1.Report, o Options) string {
 // fitted shows as much of the incident as fits in the lines.
 func fitted(in incident, now time.Time, lines int, o Options) []string {
 	var p *page
-	for _, d := range []detail{{4, 6, 4, 400}, {3, 5, 3, 240}, {3, 4, 2, 200}, {2, 3, 1, 160}, {1, 2, 1, 120}} {
+	for _, d := range levels() {
 		p = newPage(o)
-		if p.incident(in, now, d); len(p.lines) <= lines {
+		p.incident(in, now, d)
+		if d.tight {
+			p.lines = slices.DeleteFunc(p.lines, func(line string) bool { return line == "" })
+		}
+		if len(p.lines) <= lines {
 			break
 		}
 	}
@@ -88,7 +109,7 @@ func footer(report v1alpha1.Report, incidents []incident, o Options) []string {
 		p.paragraph(yellow, note)
 	}
 	if len(report.Missing) > 0 {
-		p.paragraph(yellow, missingSentence(report.Missing))
+		p.paragraph(yellow, missingSentence(report.Missing, o))
 	}
 	if o.Format != Wide && len(incidents) > maxInBrief {
 		p.paragraph(bold, Count(len(incidents)-maxInBrief, "more incident")+" not shown.")
@@ -137,8 +158,10 @@ func (p *page) incident(in incident, now time.Time, d detail) {
 
 	p.gap()
 	for _, fact := range factsOf(in, now, d.names) {
-		p.section(faint, fact.label)
-		p.text(plain, fact.text)
+		if !d.tight || fact.label != labelVolume && fact.label != labelDisk {
+			p.section(faint, fact.label)
+			p.text(plain, fact.text)
+		}
 	}
 	if len(f.Views) > 0 {
 		p.gap()
@@ -150,7 +173,7 @@ func (p *page) incident(in incident, now time.Time, d detail) {
 	}
 
 	p.gap()
-	p.timeline(f.Timeline[max(len(f.Timeline)-d.moments, 0):], now, d)
+	p.timeline(keyMoments(f, d.moments), now, d)
 	for i, evidence := range f.Evidence[:min(len(f.Evidence), d.evidence)] {
 		if i == 0 {
 			p.section(faint, "Evidence")
@@ -160,6 +183,16 @@ func (p *page) incident(in incident, now time.Time, d detail) {
 
 	p.gap()
 	p.remedy(f.Remedy, in.otherCommands(), d)
+}
+
+// keyMoments returns the latest moments, but keeps the one at which the trouble began.
+func keyMoments(f v1alpha1.Finding, limit int) []v1alpha1.Moment {
+	cut := max(len(f.Timeline)-limit, 0)
+	began := slices.IndexFunc(f.Timeline, func(m v1alpha1.Moment) bool { return m.At.Sub(f.Since).Abs() < time.Second })
+	if began < 0 || began >= cut {
+		return f.Timeline[cut:]
+	}
+	return slices.Concat(f.Timeline[began:began+1], f.Timeline[cut+1:])
 }
 
 func (p *page) timeline(moments []v1alpha1.Moment, now time.Time, d detail) {

@@ -45,6 +45,7 @@ func rendered(t *testing.T, report v1alpha1.Report, o render.Options) string {
 func TestGolden(t *testing.T) {
 	for golden, o := range map[string]render.Options{
 		"node-down.80.txt":   {Width: 80, Height: 40},
+		"node-down.24.txt":   {Width: 100, Height: 24},
 		"node-down.120.txt":  {Width: 120, Examined: "5 pods and 3 claims in namespace shop"},
 		"node-down.wide.txt": {Format: render.Wide},
 		"node-down.md":       {Format: render.Markdown},

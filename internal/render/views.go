@@ -15,7 +15,7 @@ const (
 // views sets what each party believes side by side, or in rows where that will not fit.
 func (p *page) views(views []v1alpha1.View) {
 	widths, height := fitColumns(views, p.width-gutter)
-	if widths == nil {
+	if widths == nil || len(views) == 1 {
 		for _, view := range views {
 			p.hanging(bold, pad(strings.ToUpper(view.Party), len("attachment"))+"  ", plain, view.Believes)
 		}

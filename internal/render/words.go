@@ -104,6 +104,8 @@ func verdict(report v1alpha1.Report, incidents []incident) string {
 	return Count(grave, "incident") + " need attention."
 }
 
+const labelVolume, labelDisk = "Volume", "Disk"
+
 // fact is one labelled line about an incident.
 type fact struct{ label, text string }
 
@@ -119,10 +121,14 @@ func factsOf(in incident, now time.Time, limit int) []fact {
 	if claims := in.claims(); len(claims) > 1 {
 		facts = append(facts, fact{"Claims", some(claims, limit)})
 	} else {
-		facts = append(facts, fact{"Claim", first.Claim}, fact{"Volume", qualified(first.Volume, first.Driver)})
+		volume := fact{labelVolume, qualified(first.Volume, first.Driver)}
+		if first.Volume == "" {
+			volume.label = "Driver"
+		}
+		facts = append(facts, fact{"Claim", first.Claim}, volume)
 		// An id that only repeats the volume's name is left to the full listing.
 		if limit == math.MaxInt || path.Base(first.Disk) != first.Volume {
-			facts = append(facts, fact{"Disk", first.Disk})
+			facts = append(facts, fact{labelDisk, first.Disk})
 		}
 	}
 	facts = append(facts, fact{"Held by", holderOf(in, limit)}, fact{"Waiting", some(in.waitingPods(), limit)})
@@ -157,6 +163,6 @@ func holderOf(in incident, limit int) string {
 	return strings.Join(parts, " on ")
 }
 
-func missingSentence(missing []string) string {
-	return "Could not read, or not fully: " + strings.Join(missing, ", ") + "."
+func missingSentence(missing []string, o Options) string {
+	return "Could not read, or not fully: " + qualified(strings.Join(missing, ", "), o.WhyMissing) + "."
 }

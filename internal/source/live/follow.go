@@ -77,10 +77,11 @@ func (f *follower) namespace(namespace string) {
 	}
 }
 
-// node takes in whatever names the node, since the Node itself may be gone.
+// node takes in whatever names the node, since the Node itself may be gone, and whatever may be waiting for it.
 func (f *follower) node(name string) {
-	for _, pod := range f.snap.PodsOn(name) {
-		if pod.Waiting() || slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" || v.Inline != nil }) {
+	for pod := range f.snap.Pods.Unordered() {
+		stateful := slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" || v.Inline != nil })
+		if here := pod.Node == name; here && stateful || pod.Waiting() && (here || stateful) {
 			f.pod(pod)
 		}
 	}

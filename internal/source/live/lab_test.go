@@ -54,6 +54,10 @@ func TestAgainstTheAPIServer(t *testing.T) {
 func testRecording(t *testing.T, c *lab.Cluster, path string) {
 	load(t, c, path)
 	whole := must(files.Read(t.Context(), []string{path}, nil, files.Options{}))(t)
+	// The cluster holds the recording and nothing else, so what that lacks does not exist.
+	for kind := range read(t, c.Config, snapshot.Scope{}).Coverage {
+		whole.Coverage[kind] = snapshot.Reading{Everywhere: true}
+	}
 	scopes := []snapshot.Scope{{}, {Namespace: "shop"}}
 	scopes = append(scopes, firstOf(snapshot.KindPods, whole.Pods)...)
 	scopes = append(scopes, firstOf(snapshot.KindClaims, whole.Claims)...)
@@ -66,10 +70,6 @@ func testRecording(t *testing.T, c *lab.Cluster, path string) {
 		got := diagnose.Run(snap, scope)
 		if len(got.Missing) > 0 {
 			t.Errorf("%v: missing %v", scope, got.Missing)
-		}
-		// A recording made without events cannot tell that there were none.
-		if len(diagnose.Run(whole, scope).Missing) > 0 {
-			continue
 		}
 		if diff := cmp.Diff(diagnose.Run(whole, scope).Findings, got.Findings); diff != "" {
 			t.Errorf("%v (-file +live):\n%s", scope, diff)

@@ -40,6 +40,12 @@ func podsOn(node string) query {
 	return query{kind: snapshot.KindPods, fields: fields.OneTermEqualSelector("spec.nodeName", node).String()}
 }
 
+// startingPods finds those that a node may be blocking with no object to show it,
+// as with a dangling attachment or a stale lock.
+func startingPods() query {
+	return query{kind: snapshot.KindPods, fields: "status.phase=Pending,spec.nodeName!="}
+}
+
 func (r *reading) wholeCluster() bool { return r.scope.Namespace == "" && len(r.scope.Targets) == 0 }
 
 // seeds are the queries that the question itself calls for. A label selector does
@@ -54,7 +60,7 @@ func (r *reading) seeds() []query {
 		switch {
 		case target.Kind == snapshot.KindVolumes:
 		case target.Kind == snapshot.KindNodes:
-			queries = append(queries, podsOn(target.Key.Name))
+			queries = append(queries, podsOn(target.Key.Name), startingPods())
 		case namespace == "":
 			queries = append(queries, query{kind: target.Kind, fields: fields.OneTermEqualSelector("metadata.name", target.Key.Name).String()})
 		default:
