@@ -1,12 +1,21 @@
 package files_test
 
 import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
+	"unmoor.io/unmoor/bench/cluster"
 	"unmoor.io/unmoor/internal/snapshot"
+	"unmoor.io/unmoor/internal/source/capture"
 	"unmoor.io/unmoor/internal/source/files"
+	"unmoor.io/unmoor/internal/source/trim"
 )
 
 const cases = "../../../testdata/cases"
@@ -48,6 +57,45 @@ func TestRecordingsCoverEveryNamespace(t *testing.T) {
 			if !reading.Everywhere {
 				t.Errorf("%s: %s: %+v", path, kind, reading)
 			}
+		}
+	}
+}
+
+// A list that is cut anywhere must never pass for a smaller, healthy cluster.
+func TestCutDumpsAreRefused(t *testing.T) {
+	for _, name := range []string{"ebs-denied/cluster.yaml", "gce-rollout-deadlock-cluster-info/cluster/monitoring/pods.json"} {
+		data, err := os.ReadFile(filepath.Join(cases, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for end := 1; end < len(data)-50; end += 197 {
+			if _, err := files.Read(t.Context(), []string{"-"}, bytes.NewReader(data[:end]), files.Options{}); err == nil {
+				t.Errorf("%s cut after %d bytes was accepted", name, end)
+			}
+		}
+	}
+}
+
+func TestGeneratedDumpsAgreeWithTheirObjects(t *testing.T) {
+	size := cluster.Size{Nodes: 3, Pods: 40, Volumes: 20}
+	want := snapshot.New()
+	for object := range size.Objects() {
+		if trimmed, kept := trim.Object(object); kept {
+			want.Put(trimmed)
+		}
+	}
+	for _, write := range []func(io.Writer) error{size.WriteJSON, size.WriteYAML} {
+		var dump, a, b strings.Builder
+		if err := write(&dump); err != nil {
+			t.Fatal(err)
+		}
+		got := readText(t, dump.String())
+		want.At, want.Coverage = got.At, got.Coverage
+		if err := errors.Join(capture.Write(&a, want), capture.Write(&b, got)); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(a.String(), b.String()); diff != "" || got.Pods.Len() != size.Pods {
+			t.Errorf("%d pods; the reader skips something that trim keeps:\n%s", got.Pods.Len(), diff)
 		}
 	}
 }

@@ -27,6 +27,8 @@ const (
 	// MaxHeld bounds what has to wait in memory: items whose list names their
 	// kind only at its end, and a zip archive that is not a file of its own.
 	MaxHeld = 512 << 20
+	// MaxSkipped bounds the lines between two documents.
+	MaxSkipped = 1_000_000
 	// MaxNesting bounds archives within archives.
 	MaxNesting = 4
 )

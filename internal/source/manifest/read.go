@@ -58,6 +58,8 @@ const (
 	// maxWorkers is about as many as one splitter can keep busy.
 	maxWorkers = 8
 	batchBytes = 128 << 10
+	// heldOverhead is what an Object and its chunk take beyond their text.
+	heldOverhead = 512
 )
 
 // pipeline splits on one goroutine, decodes on several and visits on one.
@@ -100,7 +102,7 @@ func (p *pipeline[T]) split(ctx context.Context, paths []string, stdin io.Reader
 		}
 		return p.send(ctx)
 	}
-	err := w.paths(paths, stdin)
+	err := w.paths(paths, stdin) // It replaces p.filling as it goes.
 	p.filling.err = err
 	_ = p.send(ctx) // It fails only when nobody is listening.
 }
@@ -193,7 +195,7 @@ func (p *pipeline[T]) deliver(r result[T]) error {
 	o := r.object
 	if o.waitsForKind() {
 		p.held = append(p.held, o)
-		if p.heldBytes += len(o.JSON) + len(o.source.data) + 256; p.heldBytes > MaxHeld {
+		if p.heldBytes += len(o.JSON) + len(o.source.data) + heldOverhead; p.heldBytes > MaxHeld {
 			return &Error{o.File, o.Line, fmt.Errorf("%w: more than %d MiB of list items with no kind", ErrLimit, MaxHeld>>20)}
 		}
 		return nil

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 )
@@ -48,15 +49,16 @@ var (
 )
 
 // documents passes over everything that does not start like JSON or YAML.
-func (s *scanner) documents() error {
+func (s *scanner) documents() (err error) {
 	afterJSON := false
-	for {
-		line := s.peekLine()
+	for skipped := 0; err == nil; skipped++ {
+		ahead, line := s.lookAhead()
 		text := bytes.TrimSpace(line)
-		var err error
 		switch {
 		case len(line) == 0:
 			return nil
+		case skipped > MaxSkipped:
+			return s.fault(fmt.Errorf("%w: %d lines in a row are neither YAML nor JSON", ErrLimit, MaxSkipped))
 		case len(text) == 0, text[0] == '#':
 			err = s.skipLine()
 		case bytes.HasPrefix(line, []byte(byteOrderMark)):
@@ -65,21 +67,30 @@ func (s *scanner) documents() error {
 			s.advance(len(line) - len(bytes.TrimLeft(line[3:], " \t")))
 		case bytes.HasPrefix(line, []byte(logsStart)):
 			err = s.skipLogs()
-		case (text[0] == '{' || text[0] == '[') && jsonStart.Match(s.peek(1024)):
-			err, afterJSON = s.jsonDocument(), true
-		case (text[0] == '{' || text[0] == '[') && flowStart.Match(s.peek(1024)):
-			err, afterJSON = s.flowDocument(), false
+		case opens(text, ahead, jsonStart):
+			err, afterJSON, skipped = s.jsonDocument(), true, 0
+		case opens(text, ahead, flowStart):
+			err, afterJSON, skipped = s.flowDocument(), false, 0
 		case afterJSON && bytes.ContainsAny(text[:1], `,:]}"`):
 			err = s.malformed(text[0], "after the end of the document")
 		case startsYAML(line):
-			err, afterJSON = s.yamlDocument(), false
+			err, afterJSON, skipped = s.yamlDocument(), false, 0
 		default:
 			err, afterJSON = s.skipLine(), false
 		}
-		if err != nil {
-			return err
-		}
 	}
+	return err
+}
+
+// lookAhead returns the next line, and enough text from its start to tell a format by.
+func (s *scanner) lookAhead() (ahead, line []byte) {
+	n := len(s.peek(1024))
+	line = s.peekLine()
+	return s.window[:n], line
+}
+
+func opens(text, ahead []byte, start *regexp.Regexp) bool {
+	return (text[0] == '{' || text[0] == '[') && start.Match(ahead)
 }
 
 func startsYAML(line []byte) bool {

@@ -12,7 +12,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var errAliases = fmt.Errorf("%w: YAML aliases expand to more than %d MiB", ErrLimit, MaxDocument>>20)
+// Aliases may add this many bytes to a document, or this many times its size.
+const (
+	aliasFloor = 1 << 20
+	aliasRatio = 20
+)
+
+var errAliases = fmt.Errorf("%w: YAML aliases expand the document more than %d times", ErrLimit, aliasRatio)
 
 // maxValues bounds the YAML library's tree, which takes some 200 bytes a value.
 const maxValues = 2_000_000
@@ -44,7 +50,7 @@ func convertYAML(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := converter{limit: MaxDocument + 2*len(data)}
+	c := converter{limit: min(aliasFloor+aliasRatio*len(data), 4*MaxDocument)}
 	err = c.value(root, 0)
 	return c.out, err
 }
