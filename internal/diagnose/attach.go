@@ -134,7 +134,7 @@ func (x *subject) attachStuck(w *waiter, said *complaint) *draft {
 	}
 	d := x.openAttach(api.CauseAttachStuck, w, said)
 	d.Culprit = "node/" + w.Node
-	d.say("The attach of %s to node %s has not finished in %s, and no other node holds it.", x.name(), w.Node, x.age(w.since))
+	d.say("The attach of %s to node %s has not finished in %s.", x.name(), w.Node, x.age(w.since))
 	d.advise("Detach it in the ordinary way and let Kubernetes try again. If it happens twice on this node, cordon the node and reboot it.")
 	if said == nil {
 		d.atMost(api.Likely)

@@ -20,6 +20,11 @@ func (x *subject) inUse(w *waiter, said *complaint) *draft {
 		d = x.dangling(w, machine, cmp.Or(node, x.downNodeUsing(w, machine)))
 	}
 	d.restOn(said)
+	if d.Cause == api.CauseDanglingAttachment && !x.Coverage.Sees(snapshot.KindAttachments) {
+		d.atMost(api.Possible)
+		d.say("The storage says that the disk behind %s is on %s. Without VolumeAttachments it is not known whether Kubernetes has lost track of that or is failing to detach it.",
+			x.name(), cmp.Or(d.HolderNode, machine, "another machine"))
+	}
 	if fact, known := x.placement(); known {
 		d.citeDisk(fact)
 		if len(fact.Holders) == 0 {

@@ -85,7 +85,7 @@ func (d *draft) adviseOnLock() {
 		return
 	}
 	d.Culprit = "node/" + node
-	d.say("Kubernetes has freed %s, but the storage still has it down to node %s, so pod %s cannot mount it.", x.name(), node, d.waiter.Key())
+	d.say("Kubernetes has freed %s, but the storage says that node %s still has it, so pod %s cannot mount it.", x.name(), node, d.waiter.Key())
 	state := x.health(node)
 	d.citeHealth(node, state)
 	fact, _ := x.machineFact(node)

@@ -170,7 +170,7 @@ func (x *subject) phantom(w *waiter, h *hold, node string) *draft {
 	d.needsPrecedents()
 	d.say("Kubernetes believes that %s is attached to node %s, but the disk is not on that machine.", x.name(), node)
 	d.advise("With no container using it, delete the VolumeAttachment, so that Kubernetes attaches the disk afresh. unmoor fix checks that first.")
-	if h != nil && slices.ContainsFunc(h.pods, (*snapshot.Pod).Started) {
+	if w == nil && h != nil && slices.ContainsFunc(h.pods, (*snapshot.Pod).Started) {
 		d.also("A pod there has lost its disk.")
 		d.Remedy.Summary = "Stop the pod first. " + d.Remedy.Summary
 	}

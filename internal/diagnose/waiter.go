@@ -46,7 +46,7 @@ func waitingSince(pod *snapshot.Pod) time.Time { return latest(pod.Created, pod.
 
 func (x *subject) findWaiters() {
 	for _, pod := range x.pods {
-		if !pod.Waiting() {
+		if !pod.Waiting() && !x.remounting(pod) {
 			continue
 		}
 		if events := x.EventsAbout("Pod", &pod.Meta); busyElsewhere(events) == nil {
@@ -54,6 +54,32 @@ func (x *subject) findWaiters() {
 		}
 	}
 	slices.SortStableFunc(x.waiters, func(a, b *waiter) int { return a.since.Compare(b.since) })
+}
+
+// remounting reports whether a pod that once ran is back to waiting for its volumes.
+// After a reboot its containers show as terminated until the mounts are back.
+func (c *cluster) remounting(pod *snapshot.Pod) bool {
+	var ended time.Time
+	for _, container := range pod.Containers {
+		if container.Running {
+			return false
+		}
+		if container.Terminated {
+			ended = latest(ended, container.Changed, pod.Created)
+		}
+	}
+	if ended.IsZero() || pod.Finished() || pod.Deleting() {
+		return false
+	}
+	for _, e := range slices.Backward(c.EventsAbout("Pod", &pod.Meta)) {
+		switch e.Reason {
+		case "FailedMount", "FailedMapVolume":
+			return e.Last.After(ended)
+		case "Pulling", "Pulled", "Started", "BackOff":
+			return false
+		}
+	}
+	return false
 }
 
 // busyElsewhere returns the event which shows that the kubelet is occupied with

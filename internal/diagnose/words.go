@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"unmoor.io/unmoor/internal/shell"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -58,16 +59,7 @@ func (c *cluster) age(moment time.Time) string {
 
 func clockTime(moment time.Time) string { return moment.UTC().Format("15:04:05 UTC") }
 
-// excerpt puts a text on one line, and cuts the middle out of a long one: drivers
-// put the reason last.
-func excerpt(text string) string {
-	const head, tail = 160, 320
-	line := []rune(strings.Join(strings.Fields(text), " "))
-	if len(line) <= head+tail {
-		return string(line)
-	}
-	return string(line[:head]) + " [...] " + string(line[len(line)-tail:])
-}
+func excerpt(text string) string { return signature.Excerpt(text) }
 
 func attachmentSource(va *snapshot.Attachment) string { return "VolumeAttachment " + va.Name }
 
@@ -81,7 +73,7 @@ func describePod(pod *snapshot.Pod) string {
 
 // kubeletLog reads the kubelet's log, which alone has the errors of an unmount.
 func (x *subject) kubeletLog(node string) string {
-	command := shell.Command("ssh", node, "journalctl", "-u", "kubelet", "--since=-1h")
+	command := shell.Command("ssh", "--", node, "journalctl", "-u", "kubelet", "--since=-1h")
 	if name := cmp.Or(x.volumeName, lastWord(x.disk.Handle)); name != "" {
 		command += " | " + shell.Command("grep", "-F", name)
 	}

@@ -2,6 +2,7 @@ package signature
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -9,6 +10,8 @@ var (
 	volumeName = regexp.MustCompile(`(?:spec\.Name: |for volume )"([^"/]+)"`)
 	podList    = regexp.MustCompile(`already used by pod\(s\) ([a-z0-9][-a-z0-9./]*(?:, [a-z0-9][-a-z0-9./]*)*)`)
 	objectName = regexp.MustCompile(`(?i)\b(secret|configmap)s? "([^"]+)" not found`)
+	podName    = regexp.MustCompile(`pod[ =]"(?:([a-z0-9][-a-z0-9.]*)_([a-z0-9][-a-z0-9]*)\(|([a-z0-9][-a-z0-9]*)/([a-z0-9][-a-z0-9.]*)")`)
+	targetID   = regexp.MustCompile(`(?i)\battach(?:ing)?\b[^:]*? to (?:node|instance) ["']([^"']+)["']`)
 	holderID   = regexp.MustCompile(`(?i)(not be |n't be )?(?:used by|in use by|attached to|attached on|published to|mapped to|locked by)` +
 		`(?: (?:the|an?|another|different|other|wrong))*(?: (?:node|instance|droplet|device|server|vm|linode|host|machine)s?)?` +
 		`(?: with id| id)?[\s:=("'\[]+(/?\w[\w./:@-]*)`)
@@ -50,4 +53,20 @@ func Holders(text string) []string {
 		}
 	}
 	return ids
+}
+
+// Pod returns the pod that a kubelet's text is about, if it spells it unambiguously.
+func Pod(text string) (name, namespace string) {
+	if m := podName.FindStringSubmatch(text); m != nil {
+		return m[1] + m[4], m[2] + m[3]
+	}
+	return "", ""
+}
+
+// NamesItsOwnTarget reports whether an "in use" error gives, as the holder, the very
+// machine that the attach was for.
+func NamesItsOwnTarget(text string) bool {
+	m := targetID.FindStringSubmatch(text)
+	last := func(id string) string { return id[strings.LastIndexByte(id, '/')+1:] }
+	return m != nil && slices.ContainsFunc(Holders(text), func(id string) bool { return last(id) == last(m[1]) })
 }

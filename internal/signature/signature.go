@@ -134,3 +134,14 @@ func follows(text, phrase string) bool {
 }
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' }
+
+// Excerpt puts a text on one line, and cuts the middle out of a long one: drivers
+// put the reason last.
+func Excerpt(text string) string {
+	const head, tail = 160, 320
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) <= head+tail {
+		return string(line)
+	}
+	return string(line[:head]) + " [...] " + string(line[len(line)-tail:])
+}
