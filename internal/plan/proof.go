@@ -110,6 +110,10 @@ func (r *run) proveFenced(v *Volume) *Proof {
 		if m := r.machineFor(v); len(r.holdsOf(v, m).mine) > 0 || m.ProviderID == "" && m.NodeID == "" {
 			return nil
 		}
+		// OpenStack forgets the attachments of a server that was deleted while its host was down, and may still run.
+		if r.machineFact().Trouble == snapshot.NotFound {
+			return nil
+		}
 		return &Proof{Kind: ProofFenced, Detail: fact.Provider + " shows the disk detached from the machine", At: fact.Asked}
 	case fact.Trouble == snapshot.Unavailable && driver.Of(v.Disk.Driver).Medium == driver.Hypervisor:
 		if v.Cut.IsZero() || r.attachmentOn(r.Machine.Node, v) != nil {
