@@ -75,6 +75,7 @@ linters:
             - "!**/lab/**"
             - "!**/internal/provider/*/fake/*.go"
             - "!**/internal/provider/conformance/*.go"
+            - "!**/internal/provider/fakeapi/*.go"
             - "!$test"
           deny:
             - pkg: unmoor.io/unmoor/lab

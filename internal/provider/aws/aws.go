@@ -10,8 +10,6 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
-	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -67,12 +65,8 @@ type call[In, Out any] func(context.Context, *In, ...func(*ec2.Options)) (*Out, 
 const filterValues = 200
 
 func connect(ctx context.Context, region string) (*iaas.Client, error) {
-	cfg, err := config.LoadDefaultConfig(ctx,
-		config.WithRegion(region),
-		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) {
-			// Away from EC2, each try at the metadata service is a wait for nothing.
-			o.Client = imds.New(imds.Options{Retryer: sdk.NopRetryer{}})
-		}))
+	// Nothing is tried twice: not an action, nor the metadata service, which a laptop would wait for in vain.
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }))
 	if err != nil {
 		return nil, fmt.Errorf("AWS configuration: %w", err)
 	}
@@ -83,7 +77,8 @@ func connect(ctx context.Context, region string) (*iaas.Client, error) {
 		return nil, fmt.Errorf("no AWS credentials: %w", err)
 	}
 	client := ec2.NewFromConfig(cfg, func(o *ec2.Options) {
-		o.Retryer = sdk.NopRetryer{}
+		// This also overrules AWS_MAX_ATTEMPTS.
+		o.RetryMaxAttempts = 1
 		if endpoint := os.Getenv("AWS_EC2_ENDPOINT"); endpoint != "" && o.BaseEndpoint == nil {
 			o.BaseEndpoint = &endpoint
 		}

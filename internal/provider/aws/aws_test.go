@@ -11,6 +11,7 @@ import (
 	"unmoor.io/unmoor/internal/provider/aws"
 	"unmoor.io/unmoor/internal/provider/aws/fake"
 	"unmoor.io/unmoor/internal/provider/conformance"
+	"unmoor.io/unmoor/internal/provider/fakeapi"
 	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/lab/cloud"
 )
@@ -28,6 +29,16 @@ func ec2() conformance.Cloud {
 }
 
 func TestConformance(t *testing.T) { conformance.RunCloud(t, ec2()) }
+
+func TestTheUsersRetrySettingsDoNotApply(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	conformance.SetEnv(t, "AWS_MAX_ATTEMPTS=5", "AWS_RETRY_MODE=adaptive")
+	disk, machine := w.HeldDisk()
+	w.Model.SetFault(cloud.API, cloud.Down, fakeapi.Detach)
+	if err := w.Cut(disk, machine); err == nil || w.Model.CallsByName(cloud.API)[fakeapi.Detach] != 1 {
+		t.Errorf("got %v after %v", err, w.Model.CallsByName(cloud.API))
+	}
+}
 
 func TestHandles(t *testing.T) {
 	w := conformance.Start(t, ec2())

@@ -8,7 +8,7 @@ import (
 	"unmoor.io/unmoor/internal/provider/iaas"
 )
 
-var resourceID = regexp.MustCompile(`(?i)^/subscriptions/([\w-]+)/resourceGroups/([\pL\pN_().-]*[\pL\pN_()-])/providers/Microsoft\.Compute/` +
+var resourceID = regexp.MustCompile(`(?i)^/subscriptions/([\w-]+)/resourceGroups/([^/]*[^/.])/providers/Microsoft\.Compute/` +
 	`(?:virtualMachineScaleSets/(\w[\w.-]*)/)?(disks|virtualMachines)/(\w[\w.-]*)$`)
 
 // resource is a disk or a machine. Azure ignores the case of every part.
