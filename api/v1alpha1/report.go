@@ -49,6 +49,14 @@ type Finding struct {
 	Timeline []Moment   `json:"timeline,omitempty"`
 	Evidence []Evidence `json:"evidence"`
 	Remedy   Remedy     `json:"remedy"`
+
+	// Object is what lint would change, spelled like Culprit. File and Line say where it was read.
+	Object string `json:"object,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	// Patch is that change, and PatchType its type as kubectl patch names it: merge or json.
+	Patch     string `json:"patch,omitempty"`
+	PatchType string `json:"patchType,omitempty"`
 }
 
 // Confidence says what a finding rests on.

@@ -33,7 +33,7 @@ type entry struct {
 }
 
 func (e entry) lasts() bool { return time.Until(e.until) >= year }
-func (e entry) ours() bool  { return !e.isRange && e.until.Sub(ownExpiry()).Abs() <= clockTolerance }
+func (e entry) ours() bool  { return e.until.Sub(ownExpiry()).Abs() <= clockTolerance }
 
 type blocklist struct {
 	// command is what this release of Ceph calls the list.
@@ -78,31 +78,56 @@ func (b blocklist) lasting() []string {
 	return distinct(texts)
 }
 
-// has looks at the address's own entry, which is the one that adding and removing touch.
-func (b blocklist) has(ip netip.Addr, test func(entry) bool) bool {
-	return slices.ContainsFunc(b.entries, func(e entry) bool { return !e.isRange && e.prefix == only(ip) && test(e) })
+// about returns the entries for just this address that pass the test.
+func (b blocklist) about(ip netip.Addr, test func(entry) bool) []entry {
+	return slices.DeleteFunc(slices.Clone(b.entries), func(e entry) bool { return e.prefix != only(ip) || !test(e) })
+}
+
+// holds leaves out other people's ranges, which csi-addons lifts without notice.
+func (b blocklist) holds(ip netip.Addr) bool {
+	return len(b.about(ip, func(e entry) bool { return e.ours() || !e.isRange && e.lasts() })) > 0
+}
+
+func (b blocklist) oursOf(addresses []netip.Addr) []entry {
+	var ours []entry
+	for _, ip := range addresses {
+		ours = append(ours, b.about(ip, entry.ours)...)
+	}
+	return ours
 }
 
 func (b blocklist) refuses(ip netip.Addr) bool {
 	return slices.ContainsFunc(b.entries, func(e entry) bool { return e.prefix.Contains(ip) && e.lasts() })
 }
 
-func wholeAddress(ip netip.Addr) string { return netip.AddrPortFrom(ip, 0).String() + "/0" }
+func (e entry) arguments(operation string) []string {
+	if e.isRange {
+		return []string{"range", operation, e.prefix.String()}
+	}
+	return []string{operation, netip.AddrPortFrom(e.prefix.Addr(), 0).String() + "/0"}
+}
 
-// block adds an entry even under someone else's range, which they may lift at any time.
 func (v *visit) block(ctx context.Context, addresses []netip.Addr) error {
 	c, err := v.cluster()
 	if err != nil {
 		return rejected(err)
 	}
-	missing := slices.DeleteFunc(slices.Clone(addresses), func(ip netip.Addr) bool { return c.blocklist.has(ip, entry.lasts) })
+	var missing []entry
+	for _, ip := range addresses {
+		// Adding an entry again reports success and keeps the old expiry, and removing
+		// it first would let the client write. A range of one can stand beside it.
+		taken := len(c.blocklist.about(ip, func(e entry) bool { return !e.isRange })) > 0
+		if !c.blocklist.holds(ip) {
+			missing = append(missing, entry{prefix: only(ip), isRange: taken})
+		}
+	}
 	seconds := strconv.FormatInt(int64(time.Until(ownExpiry()).Seconds()), 10)
 	after, err := v.change(ctx, c.blocklist, missing, "add", seconds)
 	if err != nil {
 		return err
 	}
 	for _, ip := range addresses {
-		if !after.has(ip, entry.lasts) {
+		if !after.holds(ip) {
 			return fmt.Errorf("the blocklist does not show %s for a year or more, although Ceph accepted it", ip)
 		}
 	}
@@ -114,7 +139,7 @@ func (v *visit) unblock(ctx context.Context, disk snapshot.Disk, addresses []net
 	if err != nil {
 		return rejected(err)
 	}
-	ours := slices.DeleteFunc(slices.Clone(addresses), func(ip netip.Addr) bool { return !c.blocklist.has(ip, entry.ours) })
+	ours := c.blocklist.oursOf(addresses)
 	if err := v.mayUnblock(ctx, c, disk, len(ours) > 0); err != nil {
 		return rejected(err)
 	}
@@ -122,10 +147,8 @@ func (v *visit) unblock(ctx context.Context, disk snapshot.Disk, addresses []net
 	if err != nil {
 		return err
 	}
-	for _, ip := range ours {
-		if after.has(ip, entry.ours) {
-			return fmt.Errorf("the blocklist still shows %s, although Ceph accepted its removal", ip)
-		}
+	if left := after.oursOf(addresses); len(left) > 0 {
+		return fmt.Errorf("the blocklist still shows %s, although Ceph accepted its removal", spell(left[0].prefix))
 	}
 	return nil
 }
@@ -141,13 +164,13 @@ func (v *visit) mayUnblock(ctx context.Context, c *cluster, disk snapshot.Disk, 
 	return err
 }
 
-// change applies the operation to each address and reads the list back.
-func (v *visit) change(ctx context.Context, before blocklist, addresses []netip.Addr, operation string, rest ...string) (blocklist, error) {
-	if len(addresses) == 0 {
+// change applies the operation to each entry and reads the list back.
+func (v *visit) change(ctx context.Context, before blocklist, entries []entry, operation string, rest ...string) (blocklist, error) {
+	if len(entries) == 0 {
 		return before, nil
 	}
-	for i, ip := range addresses {
-		_, err := v.programs.call(ctx, append([]string{"ceph", "osd", before.command, operation, wholeAddress(ip)}, rest...)...)
+	for i, e := range entries {
+		_, err := v.programs.call(ctx, slices.Concat([]string{"ceph", "osd", before.command}, e.arguments(operation), rest)...)
 		if i == 0 && errors.Is(err, provider.ErrDenied) {
 			return before, rejected(err)
 		}

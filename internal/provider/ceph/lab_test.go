@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/conformance"
 	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/lab"
 )
@@ -93,9 +94,10 @@ func TestRealCeph(t *testing.T) {
 	t.Setenv("PATH", r.ceph.Bin+":"+os.Getenv("PATH"))
 	r.run(t, "rbd", "create", "--size=4M", "rbd/csi-vol-"+testUUID)
 
-	t.Run("a fence stops the old writer alone, with the least caps", r.fenceStopsWriter)
+	t.Run("a fence stops the old writer alone with the least caps", r.fenceStopsWriter)
 	t.Run("other people's entries stay", r.othersEntriesStay)
 	t.Run("an absent image or another cluster proves nothing", r.absence)
+	t.Run("conformance", r.conformance)
 	t.Run("through the toolbox", r.toolbox)
 }
 
@@ -129,6 +131,22 @@ func (r realCeph) fenceStopsWriter(t *testing.T) {
 	}
 	check(t, fencer.Restore(t.Context(), cut))
 	must(old.Run(t.Context(), "/usr/bin/rbd", "-c", r.ceph.Conf, "ls"))(t)
+}
+
+func (r realCeph) conformance(t *testing.T) {
+	conformance.Run(t, func(*testing.T) conformance.Fixture {
+		return conformance.Fixture{
+			Provider: providerFor(r.Config, provider.CephOptions{}),
+			HeldDisk: func(t *testing.T) provider.Cut {
+				if errno := r.startWriter(t, r.Node("a"))(); errno != "0" {
+					t.Fatalf("the write gave %q", errno)
+				}
+				return provider.Cut{Disk: r.disk, Addresses: []string{r.Node("a").IP}}
+			},
+			MissingDisk: func(*testing.T) snapshot.Disk { return csiDisk("rook-ceph", 1, "imageName", "absent-"+testUUID) },
+			Break:       func(t *testing.T) { t.Setenv("CEPH_ARGS", "--id=nobody") },
+		}
+	})
 }
 
 func (r realCeph) othersEntriesStay(t *testing.T) {

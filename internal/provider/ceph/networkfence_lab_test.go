@@ -153,7 +153,7 @@ func (a addons) olderForm(t *testing.T) {
 func (a addons) othersObjects(t *testing.T) {
 	cut := cutOf("rook-ceph", "10.5.0.3")
 	theirs := func(state string) {
-		must(a.fences.Patch(t.Context(), "theirs", types.ApplyPatchType, []byte(`{"apiVersion":"csiaddons.openshift.io/v1alpha1","kind":"NetworkFence",
+		must(a.fences.Patch(t.Context(), "theirs", types.ApplyPatchType, []byte(`{"apiVersion":"csiaddons.openshift.io/v1alpha1","kind":"NetworkFence","metadata":{"name":"theirs"},
 			"spec":{"networkFenceClassName":"rbd","cidrs":["10.5.0.3/32"],"fenceState":"`+state+`"}}`), metav1.PatchOptions{FieldManager: "test"}))(t)
 	}
 	staysOpen(t, a.p.Cut, cut)

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"unmoor.io/unmoor/internal/provider"
+	"unmoor.io/unmoor/internal/provider/conformance"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -38,6 +40,28 @@ func says(fields string) string { return `echo '{"apiVersion":"unmoor.io/power/v
 
 func ask(ctx context.Context, p Provider, m snapshot.Machine) snapshot.MachineFact {
 	return p.Machines(ctx, []snapshot.Machine{m}, provider.Landmarks{})[0]
+}
+
+func TestConformance(t *testing.T) {
+	conformance.Run(t, func(t *testing.T) conformance.Fixture {
+		p := script(t, `state=$0.$UNMOOR_PROVIDER_ID
+[ "$1" = status ] || echo off >"$state"
+printf '{"apiVersion":"unmoor.io/power/v1","providerID":"%s","power":"%s","canPowerOff":true}' "$UNMOOR_PROVIDER_ID" "$(cat "$state")"
+[ ! -e "$0.broken" ]`)
+		made := 0
+		newMachine := func(power string) func(*testing.T) snapshot.Machine {
+			return func(t *testing.T) snapshot.Machine {
+				made++
+				id := "metal-" + strconv.Itoa(made)
+				write(t, p.path+"."+id, power)
+				return snapshot.Machine{Node: "node", ProviderID: id}
+			}
+		}
+		return conformance.Fixture{
+			Provider: p, RunningMachine: newMachine("on"), StoppedMachine: newMachine("off"),
+			Break: func(t *testing.T) { write(t, p.path+".broken", "") },
+		}
+	})
 }
 
 func TestOnlyAClearAnswerAboutThisMachineCounts(t *testing.T) {
