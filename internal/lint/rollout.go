@@ -1,0 +1,54 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/rollout"
+)
+
+func (l *linter) checkRollout(w *workload) {
+	if w.Update == nil || w.fewest() == 0 || !w.Update.KeepsOld && !rollout.Deadlocks(w.Update.Strategy, w.fewest()) {
+		return
+	}
+	s := worst(w.uses, v1alpha1.CauseRolloutDeadlock, func(s *storage) bool { return !l.revisionsStayTogether(w, s) })
+	if s == nil {
+		return
+	}
+	p := problem{rule: v1alpha1.CauseRolloutDeadlock, object: &w.Object, path: []string{"spec", "strategy"}, about: s, patch: w.Update.Patch}
+	reason := fmt.Sprintf("maxUnavailable comes to 0 with replicas: %d", w.fewest())
+	p.remedy = "Stop the old pod first, with maxSurge: 0 and maxUnavailable: 1. Each update then has a short outage."
+	if w.Update.KeepsOld {
+		reason = "its strategy keeps both versions running"
+		p.remedy = "Use a plain canary with maxSurge: 0 and maxUnavailable: 1. Each update then has a short outage."
+	}
+	when := " whenever the new pod lands on another node"
+	if s.sharing == onePod {
+		when = ""
+	}
+	p.summary = fmt.Sprintf("An update of %s will hang%s: %s %s, so the new pod waits for the old one, and the old one stays because %s.",
+		w, when, s.name, s.why, reason)
+	l.report(p.unlessUnknown(fmt.Sprintf("an update of %s can finish", w)))
+}
+
+// worst returns the first contested storage that passes the test, preferring one that is known to be.
+func worst(uses []*storage, rule v1alpha1.Cause, test func(*storage) bool) *storage {
+	contested := slices.DeleteFunc(slices.Clone(uses), func(s *storage) bool {
+		return !s.contested() || s.claim != nil && s.claim.ignores(string(rule)) || !test(s)
+	})
+	if len(contested) == 0 {
+		return nil
+	}
+	return contested[max(slices.IndexFunc(contested, func(s *storage) bool { return s.sharing != cannotTell }), 0)]
+}
+
+// unlessUnknown turns the problem into a note if too little is known about its storage.
+func (p problem) unlessUnknown(question string) problem {
+	if p.about.sharing == cannotTell {
+		p.note = true
+		p.summary = fmt.Sprintf("unmoor cannot tell whether %s: %s %s.", question, p.about.name, p.about.why)
+		p.remedy = "Lint it together with the claim and its StorageClass."
+	}
+	return p
+}

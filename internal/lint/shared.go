@@ -1,0 +1,111 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+)
+
+const otherWays = "give each pod a claim of its own (a StatefulSet's volumeClaimTemplates), or move to a shared filesystem."
+
+// checkReplicas looks for one workload whose pods compete for a volume.
+func (l *linter) checkReplicas(w *workload) {
+	if !w.several() {
+		return
+	}
+	s := worst(w.uses, v1alpha1.CauseClaimShared, func(s *storage) bool { return !l.staysTogether(w, s) })
+	if s == nil {
+		return
+	}
+	p := problem{rule: v1alpha1.CauseClaimShared, object: &w.Object, path: w.PodsPath, about: s, remedy: "Run one pod, " + otherWays}
+	var runs string
+	switch a := w.autoscaler; {
+	case w.Kind == "DaemonSet":
+		runs = fmt.Sprintf("%s runs a pod on every node", w)
+		p.remedy = "Use a hostPath or an ephemeral volume on each node, or move to a shared filesystem."
+	case a != nil:
+		runs = fmt.Sprintf("%s can scale %s to %d pods", a, w, a.Max)
+		p.object, p.others, p.path = &a.Object, []*Object{&w.Object}, []string{"spec", a.MaxField}
+		p.patch = mergePatch(map[string]int32{a.MinField: min(a.Min, 1), a.MaxField: 1}, "spec")
+	default:
+		runs = fmt.Sprintf("%s runs %d pods at once", w, w.Pods)
+		p.patch = mergePatch(1, w.PodsPath...)
+	}
+	outcome := "those on other nodes than the first"
+	if s.sharing == onePod {
+		outcome = "all but one"
+	}
+	p.summary = fmt.Sprintf("%s, but %s %s: %s will wait for it and not start.", runs, s.name, s.why, outcome)
+	l.report(p.unlessUnknown(fmt.Sprintf("the pods of %s can share their volume", w)))
+}
+
+// checkSharers looks for separate workloads that compete for a volume.
+func (l *linter) checkSharers() {
+	var order []*storage
+	users := map[*storage][]*workload{}
+	for _, w := range l.workloads {
+		for _, s := range slices.Concat(w.owns, w.uses) {
+			if s.contested() && w.most() > 0 && !w.ignores(string(v1alpha1.CauseClaimShared)) {
+				if users[s] = append(users[s], w); len(users[s]) == 2 {
+					order = append(order, s)
+				}
+			}
+		}
+	}
+	for _, s := range order {
+		// The rightful holder comes first: one that stays, rather than a job.
+		all := users[s]
+		holder := all[max(slices.IndexFunc(all, func(w *workload) bool { return !w.Finite }), 0)]
+		for _, w := range all {
+			if identity(&w.Object) != identity(&holder.Object) && (s.sharing == onePod || !l.sideBySide(holder, w)) {
+				l.reportSharer(s, holder, w)
+			}
+		}
+	}
+}
+
+func (l *linter) reportSharer(s *storage, holder, w *workload) {
+	p := problem{rule: v1alpha1.CauseClaimShared, object: &w.Object, path: below(w.PodPath, "volumes"), about: s, immutable: w.podIsImmutable()}
+	outcome := "whenever they land on different nodes, the later one will wait for it and not start"
+	p.remedy = fmt.Sprintf("Keep %s on the node of %s with required pod affinity, or move to a shared filesystem.", w, holder)
+	switch {
+	case s.sharing == onePod:
+		outcome = "the later one will wait for it and not start"
+		p.remedy = "Give each a claim of its own, or back up from a snapshot."
+	case holder.Finite:
+		p.note, outcome = true, "if their runs overlap on different nodes, one waits for the other to finish"
+		p.remedy = "Nothing, if that wait is acceptable."
+	default:
+		p.patch = followPatch(w, holder, s)
+	}
+	p.summary = fmt.Sprintf("%s and %s both use %s, which %s: %s.", w, holder, s.name, s.why, outcome)
+	l.report(p.unlessUnknown(fmt.Sprintf("%s and %s can share their volume", w, holder)))
+}
+
+func (w *workload) podIsImmutable() bool { return w.Kind == "Job" || w.Kind == "Pod" }
+
+// followPatch keeps the workload beside the holder, or is "" if no affinity can do that.
+func followPatch(w, holder *workload, s *storage) string {
+	follow := holder.Pod.Labels
+	if slices.Contains(holder.owns, s) {
+		for _, template := range holder.ClaimTemplates {
+			if ordinal, found := strings.CutPrefix(s.key.Name, template.Name+"-"+holder.Name); found {
+				follow = map[string]string{"statefulset.kubernetes.io/pod-name": holder.Name + ordinal}
+			}
+		}
+	} else if len(holder.Selector) > 0 {
+		// Unlike the pod's other labels, these survive an upgrade.
+		follow = holder.Selector
+	}
+	if len(follow) == 0 || w.TemplateFrom != "" {
+		return ""
+	}
+	term := corev1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchLabels: follow}, TopologyKey: corev1.LabelHostname}
+	return mergePatch(append(slices.Clone(w.requiredTerms()), term),
+		below(w.PodPath, "affinity", "podAffinity", "requiredDuringSchedulingIgnoredDuringExecution")...)
+}

@@ -1,0 +1,100 @@
+package lint
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/driver"
+)
+
+// checkTwinVolumes looks for two PersistentVolumes for one disk.
+func (l *linter) checkTwinVolumes() {
+	earlier := map[string][]*Volume{}
+	for _, v := range l.Volumes {
+		disk := v.Spec.Disk
+		if disk.Handle == "" || v.Spec.Phase == corev1.VolumeReleased || !disk.IsCSI() && !isBlockDevice(disk.Driver) {
+			continue
+		}
+		key := disk.Driver + "^" + strings.ToLower(path.Base(disk.Handle))
+		i := slices.IndexFunc(earlier[key], func(twin *Volume) bool {
+			return twin.Name != v.Name && (l.inScope(v) || l.inScope(twin)) && sameDisk(v, twin) && (!shareable(v, twin) || l.inOnePod(v, twin))
+		})
+		if i >= 0 {
+			twin := earlier[key][i]
+			l.report(problem{
+				rule: v1alpha1.CausePodSpecError, object: &v.Object, path: []string{"spec", "csi", "volumeHandle"}, about: aboutVolume(v), others: []*Object{&twin.Object},
+				summary: fmt.Sprintf("%s and %s are the same disk, %s. Pods that use them will block each other, and deleting one can delete the other's data.",
+					v, twin, disk.Handle),
+				remedy: "Correct the disk's id, or keep one PersistentVolume. Set the reclaim policy of both to Retain before you delete either.",
+			})
+		}
+		earlier[key] = append(earlier[key], v)
+	}
+}
+
+// sameDisk allows for the project and zone that a translated in-tree GCE volume leaves open.
+func sameDisk(a, b *Volume) bool {
+	first, second := a.Spec.Disk.Handle, b.Spec.Disk.Handle
+	if a.Spec.Disk.Driver == "disk.csi.azure.com" {
+		return strings.EqualFold(first, second)
+	}
+	return slices.EqualFunc(strings.Split(first, "/"), strings.Split(second, "/"), func(x, y string) bool {
+		return x == y || x == "UNSPECIFIED" || y == "UNSPECIFIED"
+	})
+}
+
+// shareable recognises the usual way to offer one share to several namespaces.
+func shareable(a, b *Volume) bool {
+	return driver.Of(a.Spec.Disk.Driver).Medium == driver.SharedFiles || a.Spec.MultiNode() && b.Spec.MultiNode()
+}
+
+func (l *linter) inOnePod(a, b *Volume) bool {
+	return slices.ContainsFunc(l.workloads, func(w *workload) bool {
+		return slices.ContainsFunc(w.uses, func(s *storage) bool { return s.volume == a }) &&
+			slices.ContainsFunc(w.uses, func(s *storage) bool { return s.volume == b })
+	})
+}
+
+// checkAccessModes looks for ReadWriteMany on an ordinary filesystem.
+func (l *linter) checkAccessModes() {
+	for _, v := range l.Volumes {
+		if l.inScope(v) && !v.Spec.Block {
+			l.checkModes(&v.Object, nil, v.Spec.AccessModes, aboutVolume(v))
+		}
+	}
+	for _, c := range l.Claims {
+		// A claim with a volume is reported through that.
+		if s := l.storageBehind(c); s.volume == nil && !c.Spec.Block {
+			l.checkModes(&c.Object, nil, c.Spec.AccessModes, s)
+		}
+	}
+	for _, w := range l.workloads {
+		for _, c := range w.ClaimTemplates {
+			if !c.Spec.Block {
+				l.checkModes(&w.Object, c.Path, c.Spec.AccessModes, l.storageBehind(c))
+			}
+		}
+	}
+}
+
+func (l *linter) checkModes(o *Object, template []string, modes []corev1.PersistentVolumeAccessMode, s *storage) {
+	if !slices.Contains(modes, corev1.ReadWriteMany) || !isBlockDevice(s.driver) {
+		return
+	}
+	field := below(template, "spec", "accessModes")
+	p := problem{
+		rule: RuleSharedBlockFilesystem, object: o, path: field, about: s, immutable: o.Kind != "PersistentVolume",
+		summary: fmt.Sprintf("%s asks for ReadWriteMany, but %s makes block devices. Either the driver refuses, or two nodes mount one filesystem and corrupt it.", o, s.driver),
+		remedy:  "Use ReadWriteOnce, or a shared filesystem such as NFS or CephFS.",
+		patch:   mergePatch([]string{"ReadWriteOnce"}, field...),
+	}
+	if template != nil {
+		p.patch = `[{"op":"replace","path":"/` + strings.Join(field, "/") + `","value":["ReadWriteOnce"]}]`
+	}
+	l.report(p)
+}
