@@ -37,7 +37,7 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 		newCaptureCommand(e),
 		newDemoCommand(e),
 	)
-	addGroup(root, groupPrevent, "Before the next one:") // lint and controller go here.
+	addGroup(root, groupPrevent, "Before the next one:", newLintCommand(e))
 	root.AddCommand(newVersionCommand(e), newOptionsCommand(e))
 
 	e.kube.AddFlags(root.PersistentFlags())
