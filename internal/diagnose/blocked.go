@@ -4,6 +4,7 @@ import (
 	api "unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/rollout"
 	"unmoor.io/unmoor/internal/shell"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -95,7 +96,7 @@ func (x *subject) openStandoff(cause api.Cause, s standoff) *draft {
 	}
 	d.quote(x.schedulerOn(s.waiter))
 	if e := s.waiter.multiAttach; e != nil {
-		d.cite(eventSource(e), "%s", excerpt(e.Message))
+		d.cite(eventSource(e), "%s", signature.Excerpt(e.Message))
 	}
 	return d
 }

@@ -10,6 +10,7 @@ import (
 	api "unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/driver"
 	"unmoor.io/unmoor/internal/shell"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -86,7 +87,7 @@ func (x *subject) nodeDownByItsPods(h *hold) *draft {
 		// Any later word from the kubelet shows that it came back.
 		if last >= 0 && !slices.ContainsFunc(events[last:], isFromKubelet) {
 			d.Since = events[last].Last
-			d.cite(eventSource(events[last]), "%s", excerpt(events[last].Message))
+			d.cite(eventSource(events[last]), "%s", signature.Excerpt(events[last].Message))
 		} else if pod.Reason == "NodeLost" {
 			d.cite(podSource(pod), "has the status NodeLost")
 		} else if pod.Deleting() && x.past(pod.Deleted, patience) && !slices.ContainsFunc(events, isFromKubelet) {
@@ -118,7 +119,7 @@ func (d *draft) citeHealth(name string, state health) {
 		return
 	}
 	if state.notReady {
-		d.cite("Node "+name, "%s", strings.TrimSuffix("Ready is "+string(state.node.Ready)+": "+excerpt(state.node.ReadyMessage), ": "))
+		d.cite("Node "+name, "%s", strings.TrimSuffix("Ready is "+string(state.node.Ready)+": "+signature.Excerpt(state.node.ReadyMessage), ": "))
 		d.happened(state.node.ReadyChanged, name+" marked NotReady")
 	}
 	if state.node.HasTaint(shutdownTaint) {

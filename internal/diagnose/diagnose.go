@@ -65,8 +65,10 @@ func (c *cluster) drafts(chosen *selection) []*draft {
 			drafts = append(drafts, d)
 		}
 	}
+	reported := map[*draft]bool{}
 	for _, pod := range chosen.pods {
-		if d := c.leftover(pod); d != nil && d.Claim == "" {
+		if d := c.leftover(pod); d != nil && d.Claim == "" && !reported[d] {
+			reported[d] = true
 			drafts = append(drafts, d)
 		}
 	}

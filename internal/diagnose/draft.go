@@ -7,6 +7,7 @@ import (
 	"time"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -68,7 +69,7 @@ func (d *draft) cite(source, format string, args ...any) {
 // quote cites an error text.
 func (d *draft) quote(c *complaint) {
 	if c != nil {
-		d.cite(c.source, "%s", excerpt(c.text))
+		d.cite(c.source, "%s", signature.Excerpt(c.text))
 		d.happened(c.at, "latest error")
 	}
 }

@@ -127,12 +127,12 @@ func (c *cluster) troubleElsewhere(pod *snapshot.Pod, x *subject, events []*snap
 	case busy != nil && (busy.Warning || overdue):
 		d.atMost(api.Likely)
 		d.say("Pod %s is waiting for its image or its network, not for a volume.", pod.Key())
-		d.cite(eventSource(busy), "%s", excerpt(busy.Message))
+		d.cite(eventSource(busy), "%s", signature.Excerpt(busy.Message))
 		d.advise("Read the pod's events.")
 	case pod.Node == "" && overdue && signature.Scheduling(pod.Unschedulable).Cause == "":
 		d.atMost(api.Likely)
 		d.say("Pod %s has no node, and the scheduler does not blame its volumes.", pod.Key())
-		d.cite(podSource(pod), "%s", cmp.Or(excerpt(pod.Unschedulable), "the scheduler has not placed it"))
+		d.cite(podSource(pod), "%s", cmp.Or(signature.Excerpt(pod.Unschedulable), "the scheduler has not placed it"))
 		d.advise("Make room for the pod, or relax what it asks of a node.")
 	default:
 		return nil

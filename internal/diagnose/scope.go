@@ -26,6 +26,13 @@ func (s *selection) add(x *subject) {
 	}
 }
 
+// addWithPods also asks about the volume's pods, which may be stuck on something else.
+func (s *selection) addWithPods(x *subject) {
+	if s.first(x) {
+		s.subjects, s.pods = append(s.subjects, x), append(s.pods, x.pods...)
+	}
+}
+
 func (s *selection) first(x *subject) bool {
 	id := x.reference()
 	if s.seen[id] {
@@ -102,7 +109,7 @@ func (c *cluster) chooseTarget(chosen *selection, scope snapshot.Scope, target s
 	name := target.Key.Name
 	switch target.Kind {
 	case snapshot.KindVolumes:
-		chosen.add(c.volumeSubject(name))
+		chosen.addWithPods(c.volumeSubject(name))
 	case snapshot.KindNodes:
 		chosen.nodes = append(chosen.nodes, name)
 		for _, va := range c.AttachmentsOn(name) {
@@ -111,7 +118,7 @@ func (c *cluster) chooseTarget(chosen *selection, scope snapshot.Scope, target s
 	case snapshot.KindClaims:
 		for _, key := range c.claimKeys() {
 			if names(scope, target, key) {
-				chosen.add(c.claimSubject(key))
+				chosen.addWithPods(c.claimSubject(key))
 			}
 		}
 	case snapshot.KindStatefulSets:

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -37,7 +38,7 @@ func (x *subject) claimUnbound(w *waiter) *draft {
 	}
 	if len(events) > 0 {
 		last := events[len(events)-1]
-		d.cite(eventSource(last), "%s", excerpt(last.Message))
+		d.cite(eventSource(last), "%s", signature.Excerpt(last.Message))
 	}
 	d.explainClass(said)
 	return d

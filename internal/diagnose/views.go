@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -127,13 +128,13 @@ func (d *draft) providerView() string {
 		}
 	}
 	if fact, asked := x.Disks[x.disk.Key()]; asked && len(parts) == 0 && fact.Detail != "" {
-		return "not asked: " + excerpt(fact.Detail)
+		return "not asked: " + signature.Excerpt(fact.Detail)
 	}
 	return cmp.Or(strings.Join(parts, "; "), "not asked")
 }
 
 func describeTrouble(a snapshot.Answer) string {
-	return "no usable answer (" + excerpt(strings.TrimSuffix(string(a.Trouble)+": "+a.Detail, ": ")) + ")"
+	return "no usable answer (" + signature.Excerpt(strings.TrimSuffix(string(a.Trouble)+": "+a.Detail, ": ")) + ")"
 }
 
 func describeMachine(fact snapshot.MachineFact) string {
@@ -142,7 +143,7 @@ func describeMachine(fact snapshot.MachineFact) string {
 	}
 	power := cmp.Or(string(fact.Power), "state unknown")
 	if fact.Detail != "" && !strings.EqualFold(fact.Detail, power) {
-		return power + " (" + excerpt(fact.Detail) + ")"
+		return power + " (" + signature.Excerpt(fact.Detail) + ")"
 	}
 	return power
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"unmoor.io/unmoor/internal/shell"
-	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -58,8 +57,6 @@ func (c *cluster) age(moment time.Time) string {
 }
 
 func clockTime(moment time.Time) string { return moment.UTC().Format("15:04:05 UTC") }
-
-func excerpt(text string) string { return signature.Excerpt(text) }
 
 func attachmentSource(va *snapshot.Attachment) string { return "VolumeAttachment " + va.Name }
 

@@ -29,9 +29,10 @@ func attachRows() []row {
 		says(api.CauseVolumeDeleting, "is marked for deletion"),
 		says(api.CauseProviderThrottled, "ratelimit|userratelimitexceeded|rate limit|rate-limit|rate_limit|rate exceeded|rate_exceeded|"+
 			"requestlimitexceeded|request limit|throttl|too many requests|toomanyrequests|too_many_requests|too many pending operations|"+
-			"backoff condition|quota_exceeded|quota exceeded for quota|slowdown| 429 | 429:| 429,|(429)|[429]|=429|:429,"),
+			"backoff condition|quota_exceeded|quota exceeded for quota|slowdown| 429 | 429:| 429,|[429]|=429|:429,"),
 		says(api.CauseAttachLimit, "attachmentlimitexceeded|attachment limit|attach limit|volume limit|disk limit|maximum_persistent_disks|"+
-			"max*volume|max*disk|max*attach|cannot attach more|attached to a vm of this size|too many volumes|too many disks|too many attach|"+
+			"max *volume|max *disk|max *attach|maximum*volume|maximum*disk|maximum*attach|max_volumes|maxvolumes|"+
+			"cannot attach more|attached to a vm of this size|too many volumes|too many disks|too many attach|"+
 			"no*devices available|no free*slot|no available*slot|no free lun|no available lun|all luns are used|no more*lun|"+
 			"limit*volumes attached|limit of*volumes|limit_exceeded_error"),
 		says(api.CauseWrongZone, "zonemismatch|zone mismatch|region mismatch|location mismatch|not in the same*zone|not in the same*region|"+
