@@ -2,12 +2,10 @@ package cluster
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"sigs.k8s.io/yaml"
 )
 
 // WriteJSON writes the cluster as `kubectl get -o json` would.
@@ -22,8 +20,13 @@ func (s Size) WriteJSON(w io.Writer) error {
 
 // WriteYAML writes the cluster as `kubectl get -o yaml` would.
 func (s Size) WriteYAML(w io.Writer) error {
+	writer := yamlWriter{quoted: map[string][]byte{}}
 	return s.write(w, "apiVersion: v1\nitems:\n", "", "kind: List\nmetadata:\n  resourceVersion: \"\"\n", func(object []byte) ([]byte, error) {
-		return yaml.JSONToYAML(bytes.Join([][]byte{{'['}, object, {']'}}, nil))
+		sorted, err := jsontext.AppendFormat(nil, object, jsontext.ReorderRawObjects(true))
+		if err != nil {
+			return nil, err
+		}
+		return writer.entry(sorted)
 	})
 }
 

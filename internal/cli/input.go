@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -50,6 +52,10 @@ func (e *environment) readFiles(ctx context.Context, f *inputFlags, args []strin
 	at, err := parseTime(f.at)
 	if err != nil {
 		return nil, err
+	}
+	if os.Getenv("GOGC") == "" {
+		// A large dump makes garbage quickly, and by default the heap would double before it is collected.
+		debug.SetGCPercent(25)
 	}
 	var bytesRead atomic.Int64
 	options := files.Options{Progress: func(_ string, bytes int64) { bytesRead.Store(bytes) }}

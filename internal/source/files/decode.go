@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,7 @@ type decoded struct {
 type decoder struct {
 	resources      resources
 	quick, lenient json.Options
+	pods           sync.Pool
 }
 
 func newDecoder() *decoder {
@@ -42,13 +44,14 @@ func newDecoder() *decoder {
 	quick := json.JoinUnmarshalers(
 		skip[[]metav1.ManagedFieldsEntry](), skip[[]corev1.Container](), skip[[]corev1.EphemeralContainer](),
 		skip[[]corev1.ContainerImage](), skip[corev1.ResourceList](), skip[[]corev1.VolumeMountStatus](),
-		skip[corev1.DownwardAPIProjection](), skip[corev1.PodAffinity](), skip[corev1.PodAntiAffinity](),
+		skip[corev1.DownwardAPIProjection](), skip[[]corev1.KeyToPath](), skip[[]corev1.HostIP](), skip[[]corev1.PodIP](),
+		skip[corev1.PodAffinity](), skip[corev1.PodAntiAffinity](),
 		skip[[]corev1.TopologySpreadConstraint](), skip[[]corev1.PersistentVolumeClaim](),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, t *metav1.Time) error { return readTime(d, &t.Time) }),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, t *metav1.MicroTime) error { return readTime(d, &t.Time) }),
 	)
 	lenient := json.JoinUnmarshalers(quick, json.UnmarshalFromFunc(readUnquoted), json.UnmarshalFromFunc(readUnquotedStatus))
-	return &decoder{knownResources(), json.WithUnmarshalers(quick), json.WithUnmarshalers(lenient)}
+	return &decoder{resources: knownResources(), quick: json.WithUnmarshalers(quick), lenient: json.WithUnmarshalers(lenient)}
 }
 
 func (d *decoder) decode(o *manifest.Object) (decoded, error) {
@@ -72,6 +75,7 @@ func (d *decoder) decode(o *manifest.Object) (decoded, error) {
 			return decoded{}, err
 		}
 	}
+	defer d.recycle(typed)
 	object, _ := trim.Object(typed)
 	if object.Metadata().Name == "" {
 		return decoded{}, nameless(o, typed)
@@ -102,7 +106,7 @@ func (d *decoder) decodeList(o *manifest.Object) (list decoded) {
 }
 
 func (d *decoder) unmarshal(o *manifest.Object, r *resource, options json.Options) (runtime.Object, error) {
-	typed := r.empty()
+	typed := d.empty(r)
 	record, isRecord := typed.(*unstructured.Unstructured)
 	if !isRecord {
 		return typed, o.Decode(typed, options)
@@ -111,6 +115,31 @@ func (d *decoder) unmarshal(o *manifest.Object, r *resource, options json.Option
 	record.SetAPIVersion(o.APIVersion)
 	record.SetKind(o.Kind)
 	return record, err
+}
+
+func (d *decoder) empty(r *resource) runtime.Object {
+	if r.plural == snapshot.KindPods {
+		if pod, found := d.pods.Get().(*corev1.Pod); found {
+			return pod
+		}
+	}
+	return r.empty()
+}
+
+// recycle empties a pod for the next one, keeping the room in the lists and maps that trim copies.
+func (d *decoder) recycle(typed runtime.Object) {
+	pod, isPod := typed.(*corev1.Pod)
+	if !isPod {
+		return
+	}
+	clear(pod.Labels)
+	clear(pod.Annotations)
+	*pod = corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations},
+		Spec:       corev1.PodSpec{Volumes: pod.Spec.Volumes[:0], Tolerations: pod.Spec.Tolerations[:0]},
+		Status:     corev1.PodStatus{Conditions: pod.Status.Conditions[:0], ContainerStatuses: pod.Status.ContainerStatuses[:0]},
+	}
+	d.pods.Put(pod)
 }
 
 func skip[T any]() *json.Unmarshalers {

@@ -30,8 +30,8 @@ type Options struct {
 // Read builds one snapshot from the paths: files, folders, archives, or "-" for
 // stdin. Its time is the newest moment that the input records as having happened.
 func Read(ctx context.Context, paths []string, stdin io.Reader, options Options) (*snapshot.Snapshot, error) {
-	b := &builder{snapshot: snapshot.New(), survey: newSurvey()}
-	format := manifest.Options{Skip: isIrrelevant, TypeOf: typeOfFile, Progress: options.Progress}
+	b := &builder{snapshot: snapshot.New(), survey: newSurvey(), recent: newRecentMaps()}
+	format := manifest.Options{Skip: isIrrelevant, TypeOf: typeOfFile, Progress: options.Progress, Reuse: true}
 	if err := manifest.Read(ctx, paths, stdin, format, newDecoder().decode, b.add); err != nil {
 		return nil, err
 	}
@@ -58,6 +58,7 @@ func nothingIn(paths []string) error {
 type builder struct {
 	snapshot *snapshot.Snapshot
 	survey   *survey
+	recent   *recentMaps
 	objects  int
 	captures []*capture.Header
 	badItem  error // waits for its capture's version, which may explain it
@@ -74,7 +75,8 @@ func (b *builder) add(o *manifest.Object, d decoded) error {
 	if d.object != nil {
 		b.objects++
 		b.snapshot.At = latest(b.snapshot.At, d.happened)
-		if !isOlder(d.object.Metadata(), b.existing(d.object)) {
+		if meta := d.object.Metadata(); !isOlder(meta, b.existing(d.object)) {
+			meta.Labels, meta.Annotations = b.recent.share(meta.Labels), b.recent.share(meta.Annotations)
 			b.snapshot.Put(d.object)
 		}
 	}

@@ -44,7 +44,7 @@ func packingOf(head []byte) packing {
 }
 
 func (w *walker) unpack(packing packing, e entry, in io.Reader, file *os.File) error {
-	if e.nesting++; e.nesting > 2*MaxNesting {
+	if e.nesting++; e.nesting > MaxNesting {
 		return fmt.Errorf("%w: archives nested more than %d deep", ErrLimit, MaxNesting)
 	}
 	switch packing {

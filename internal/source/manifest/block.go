@@ -16,6 +16,7 @@ type blockParser struct {
 	scalar []byte
 }
 
+// convert returns JSON that is valid until the next call, or false if it gave up.
 func (p *blockParser) convert(data []byte) ([]byte, bool) {
 	if !isPlainASCII(data) {
 		return nil, false
@@ -25,7 +26,7 @@ func (p *blockParser) convert(data []byte) ([]byte, bool) {
 	if p.indent < 0 || !p.collection(0) || p.indent >= 0 {
 		return nil, false
 	}
-	return bytes.Clone(p.out), true
+	return p.out, true
 }
 
 func isPlainASCII(data []byte) bool {

@@ -58,14 +58,14 @@ type parser struct {
 	block   blockParser
 }
 
-func (p *parser) objects(c *chunk, yield func(*Object) error) error {
+func (p *parser) objects(c *chunk, memory *arena, yield func(*Object) error) error {
 	o := &Object{File: c.file, Line: c.line, JSON: c.data, InList: c.role == listItem, source: c}
 	if c.isYAML {
-		var err error
-		if o.JSON, err = p.toJSON(c); err != nil {
+		converted, err := p.toJSON(c)
+		if err != nil {
 			return err
 		}
-		o.checked = true
+		o.JSON, o.checked = memory.clone(converted), true
 	}
 	if c.role != listEnd {
 		return p.expand(o, c.listed, yield)

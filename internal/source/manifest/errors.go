@@ -29,8 +29,8 @@ const (
 	MaxHeld = 512 << 20
 	// MaxSkipped bounds the lines between two documents.
 	MaxSkipped = 1_000_000
-	// MaxNesting bounds archives within archives.
-	MaxNesting = 4
+	// MaxNesting bounds layers of packing, and lists within lists.
+	MaxNesting = 8
 )
 
 var (

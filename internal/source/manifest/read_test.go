@@ -15,7 +15,7 @@ import (
 // list returns "Kind/name:line" for each object that has a kind.
 func list(ctx context.Context, stdin io.Reader, paths ...string) ([]string, error) {
 	var found []string
-	err := Each(ctx, paths, stdin, Options{}, func(o *Object) error {
+	err := Each(ctx, paths, stdin, Options{Reuse: true}, func(o *Object) error {
 		if o.IsList || o.Kind == "" {
 			return nil
 		}
@@ -106,6 +106,23 @@ func TestValuesMayStraddleReads(t *testing.T) {
 	found, err := list(t.Context(), iotest.OneByteReader(strings.NewReader(text)), "-")
 	if err != nil || len(found) != 400 || found[399] != "Node/b:2197" {
 		t.Fatalf("got %d objects, %v", len(found), err)
+	}
+}
+
+func TestItemsThatWaitForTheirKindKeepTheirText(t *testing.T) {
+	const count = 3000
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "- metadata:\n    name: n%d\n  padding: %s\n", i, strings.Repeat("x", 1000))
+	}
+	found, err := list(t.Context(), strings.NewReader("apiVersion: v1\nitems:\n"+text.String()+"kind: PodList\n"), "-")
+	if err != nil || len(found) != count {
+		t.Fatalf("got %d objects, %v", len(found), err)
+	}
+	for i, got := range found {
+		if want := fmt.Sprintf("Pod/n%d:%d", i, 3+3*i); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
 	}
 }
 

@@ -75,7 +75,7 @@ func (s *scanner) jsonItems(kind Type) error {
 		if s.scratch, err = s.jsonValue(s.scratch[:0]); err != nil {
 			return err
 		}
-		item.data, item.listed = bytes.Clone(s.scratch), kind
+		item.data, item.listed = s.scratch, kind
 		return s.emit(item)
 	})
 }

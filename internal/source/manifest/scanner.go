@@ -12,8 +12,8 @@ const windowBytes = 256 << 10
 
 // scanner cuts one stream of UTF-8 text after another into chunks.
 type scanner struct {
-	emit  func(*chunk) error
-	total int64 // bytes read from all streams
+	emit  func(*chunk) error // It copies the chunk's data.
+	total int64              // bytes read from all streams
 
 	file     string
 	fallback Type

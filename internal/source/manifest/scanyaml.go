@@ -128,7 +128,7 @@ func (s *scanner) yamlItems(indent int, kind Type) (err error) {
 		} else {
 			s.scratch[indent] = ' '
 		}
-		item.data, item.isYAML, item.listed = bytes.Clone(s.scratch), true, kind
+		item.data, item.isYAML, item.listed = s.scratch, true, kind
 		if err := s.emit(item); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func Event(event *corev1.Event) *snapshot.Event {
 		AboutUID:  string(about.UID),
 		Warning:   event.Type == corev1.EventTypeWarning,
 		Reason:    shared(event.Reason),
-		Message:   shared(event.Message),
+		Message:   event.Message,
 		First:     cmp.Or(event.FirstTimestamp.UTC(), event.EventTime.UTC(), event.CreationTimestamp.UTC()),
 		Count:     max(event.Count, 1),
 	}

@@ -21,8 +21,8 @@ func meta(m *metav1.ObjectMeta) snapshot.Meta {
 	for _, owner := range m.OwnerReferences {
 		trimmed.Owners = append(trimmed.Owners, snapshot.Owner{
 			Kind:       shared(owner.Kind),
-			Name:       shared(owner.Name),
-			UID:        shared(string(owner.UID)),
+			Name:       owner.Name,
+			UID:        string(owner.UID),
 			Controller: isTrue(owner.Controller),
 		})
 	}
@@ -73,12 +73,13 @@ func keep(entries map[string]string, wanted func(key string) bool) map[string]st
 		if kept == nil {
 			kept = map[string]string{}
 		}
-		kept[shared(key)] = shared(value)
+		kept[shared(key)] = value
 	}
 	return kept
 }
 
-// shared lets the many objects that repeat a string hold few copies of it.
+// shared lets the many objects that repeat a string hold few copies of it. It costs
+// more than it saves for strings that few objects have.
 func shared[S ~string](text S) S {
 	if text == "" {
 		return ""

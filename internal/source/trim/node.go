@@ -39,10 +39,10 @@ func Node(node *corev1.Node) *snapshot.Node {
 		}
 	}
 	for _, name := range node.Status.VolumesInUse {
-		trimmed.InUse = append(trimmed.InUse, shared(string(name)))
+		trimmed.InUse = append(trimmed.InUse, string(name))
 	}
 	for _, volume := range node.Status.VolumesAttached {
-		trimmed.Attached = append(trimmed.Attached, shared(string(volume.Name)))
+		trimmed.Attached = append(trimmed.Attached, string(volume.Name))
 	}
 	return trimmed
 }

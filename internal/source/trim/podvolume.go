@@ -9,7 +9,7 @@ import (
 )
 
 func podVolumes(pod *corev1.Pod) []snapshot.PodVolume {
-	var volumes []snapshot.PodVolume
+	volumes := make([]snapshot.PodVolume, 0, 4) // On the stack, for most pods.
 	for i := range pod.Spec.Volumes {
 		if volume, matters := podVolume(pod, &pod.Spec.Volumes[i]); matters {
 			volumes = append(volumes, volume)
@@ -19,7 +19,7 @@ func podVolumes(pod *corev1.Pod) []snapshot.PodVolume {
 }
 
 func podVolume(pod *corev1.Pod, volume *corev1.Volume) (snapshot.PodVolume, bool) {
-	trimmed := snapshot.PodVolume{Name: shared(volume.Name)}
+	trimmed := snapshot.PodVolume{Name: volume.Name}
 	switch {
 	case volume.PersistentVolumeClaim != nil:
 		trimmed.Claim, trimmed.ReadOnly = volume.PersistentVolumeClaim.ClaimName, volume.PersistentVolumeClaim.ReadOnly
@@ -61,5 +61,5 @@ func required(names []string, name string, optional *bool) []string {
 	if isTrue(optional) {
 		return names
 	}
-	return append(names, shared(name))
+	return append(names, name)
 }
