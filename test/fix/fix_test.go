@@ -1,0 +1,40 @@
+//go:build lab
+
+package fix
+
+import (
+	"maps"
+	"testing"
+
+	"unmoor.io/unmoor/lab"
+	"unmoor.io/unmoor/lab/labtest"
+)
+
+type test func(*testing.T, *labtest.Lab)
+
+func TestFix(t *testing.T) {
+	l := labtest.Start(t, lab.Options{})
+	l.Binary(t)
+	tests := map[string]test{
+		"partitioned":    partitionedMachine,
+		"losses":         losses,
+		"outsider":       holderOutsideTheCluster,
+		"comes-back":     nodeComesBackBeforeTheYes,
+		"ceph-fence":     cephFence,
+		"ceph-off":       cephMachineOff,
+		"killed":         killedAfterEveryStep,
+		"two-copies":     twoCopiesAtOnce,
+		"power-program":  powerProgram,
+		"adopt":          adoptAndRelease,
+		"force-detach":   forcedDetach,
+		"attach-limit":   attachLimit,
+		"phantom":        phantomAttachment,
+		"provider-fence": fenceAtAReattachingProvider,
+	}
+	maps.Copy(tests, incidentTests())
+	together := map[string]func(*testing.T){}
+	for name, run := range tests {
+		together[name] = func(t *testing.T) { run(t, l) }
+	}
+	labtest.Together(t, together)
+}

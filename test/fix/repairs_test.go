@@ -1,0 +1,104 @@
+//go:build lab
+
+package fix
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/lab"
+	"unmoor.io/unmoor/lab/cloud"
+	"unmoor.io/unmoor/lab/driver"
+	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/scenario"
+)
+
+func powerProgram(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{Driver: driver.Unguarded(), Platform: driver.BareMetal()})
+	db, old := s.lose((*lab.Node).Partition)
+	saying := func(power string) string {
+		path := filepath.Join(t.TempDir(), "power")
+		script := "#!/bin/sh\nprintf '{\"apiVersion\":\"unmoor.io/power/v1\",\"power\":\"" + power + "\",\"systemUUID\":\"%s\"}' \"$UNMOOR_SYSTEM_UUID\"\n"
+		s.Must(os.WriteFile(path, []byte(script), 0o700))
+		return "--power-program=" + path
+	}
+	s.mustRefuse(plan.CannotFence, "stops nobody", claimOf(db), "--fence", saying("on"))
+	s.Must(old.PowerOff())
+	s.mustFix(db, plan.ProofMachineOff, claimOf(db), saying("off"))
+	s.mustBeClean()
+}
+
+func fenceAtAReattachingProvider(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{Driver: driver.PD()})
+	s.Connect()
+	db, old := s.lose((*lab.Node).Partition)
+	if report := s.mustFix(db, plan.ProofFenced, claimOf(db), "--fence"); !took(report, plan.Detach) {
+		t.Error("the disk was not detached at the provider")
+	}
+	s.rebootAndCleanUp(old)
+	s.mustBeClean()
+}
+
+func adoptAndRelease(t *testing.T, l *labtest.Lab) {
+	inner, staged := l.Stage(t, "gce-forgotten-disk")
+	s := scene{inner, t}
+	s.Must(staged.WaitDue(t.Context()))
+	if report := s.mustFix(staged.Workload, plan.ProofReleased, claimOf(staged.Workload)); !took(report, plan.CreateAttachment) {
+		t.Error("the disk was not adopted")
+	}
+	s.mustBeClean()
+}
+
+func forcedDetach(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{})
+	s.Connect()
+	volume, old := s.MustVolume(scenario.VolumeOptions{}), s.Nodes[0]
+	_, err := s.Cloud.Attach(volume.Disk, cloud.Attachment{Machine: old.ID})
+	s.Must(err)
+	s.Cloud.AddRule(cloud.Rule{Kind: cloud.OpDetach, Machine: old.ID, Hang: true})
+	db, err := s.Deploy(t.Context(), scenario.Workload{On: s.Nodes[1], Volumes: []scenario.Volume{volume}})
+	s.Must(err)
+	s.awaitCause(v1alpha1.CauseDanglingAttachment)
+
+	if report := s.fix(1, claimOf(db), "--yes"); len(report.Refusals) != 1 || report.Refusals[0].Code != string(plan.NeedsPerson) {
+		t.Fatalf("want to be sent to --force-detach, got %+v", report.Refusals)
+	}
+	if report := s.mustFix(db, plan.ProofReleased, claimOf(db), "--force-detach"); !took(report, plan.ForceDetach) {
+		t.Error("the detach was not forced")
+	}
+	s.mustBeHeld(old)
+}
+
+func attachLimit(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{})
+	first := s.MustRun(scenario.Workload{Name: "first"})
+	s.Must(s.Cloud.SetAttachLimit(first.On.ID, 1))
+	second, err := s.Deploy(t.Context(), scenario.Workload{Name: "second", Volumes: []scenario.Volume{s.MustVolume(scenario.VolumeOptions{Claim: "more"})}})
+	s.Must(err)
+	s.awaitCause(v1alpha1.CauseAttachLimit)
+
+	cordon := func(on bool) {
+		s.Must(s.EditNode(t.Context(), s.Nodes[1], func(node *corev1.Node) { node.Spec.Unschedulable = on }))
+	}
+	cordon(true)
+	s.mustRefuse(plan.NowhereToGo, "cordoned", claimOf(second))
+	cordon(false)
+	s.mustFix(second, "", claimOf(second))
+	s.Must(s.WaitRunning(t.Context(), first, first.On))
+	s.mustBeClean()
+}
+
+func phantomAttachment(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{Nodes: 1})
+	db := s.MustRun(scenario.Workload{})
+	_, err := s.ReplaceNode(t.Context(), db.On)
+	s.Must(err)
+	s.awaitCause(v1alpha1.CausePhantomAttachment)
+	s.mustFix(db, "", claimOf(db))
+	s.mustBeClean()
+}
