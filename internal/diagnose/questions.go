@@ -14,7 +14,10 @@ import (
 // asking again after the answers are in may add some. What has been asked is left out.
 func Questions(s *snapshot.Snapshot, scope snapshot.Scope) snapshot.Questions {
 	c := newCluster(s)
-	chosen := c.choose(scope)
+	return c.questions(c.choose(scope))
+}
+
+func (c *cluster) questions(chosen *selection) snapshot.Questions {
 	q := questions{map[string]snapshot.Disk{}, map[string]snapshot.Machine{}}
 	for _, x := range chosen.subjects {
 		q.askDisk(x)
@@ -33,7 +36,7 @@ func Questions(s *snapshot.Snapshot, scope snapshot.Scope) snapshot.Questions {
 			q.askMachine(d.subject, node)
 		}
 	}
-	return snapshot.Questions{Disks: unanswered(q.disks, s.Disks), Machines: unanswered(q.machines, s.Machines)}
+	return snapshot.Questions{Disks: unanswered(q.disks, c.Disks), Machines: unanswered(q.machines, c.Machines)}
 }
 
 type questions struct {

@@ -139,3 +139,9 @@ func (r *run) tooManySilent() *Refusal {
 	}
 	return nil
 }
+
+// TooManySilent returns the refusal that Next would give for any silent node, or nil.
+// It lets a caller say so, and spare the providers, before there is an intent.
+func TooManySilent(s *snapshot.Snapshot, policy Policy) *Refusal {
+	return (&run{s: s, policy: policy}).tooManySilent()
+}

@@ -1,0 +1,121 @@
+package controller
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/controller/mirror"
+	"unmoor.io/unmoor/internal/controller/record"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// repeatAfter keeps an event in sight: Kubernetes drops it after an hour.
+const repeatAfter = 30 * time.Minute
+
+// announcer posts events on the objects that people describe.
+type announcer struct {
+	recorder events.EventRecorder
+
+	mu   sync.Mutex
+	said map[statement]time.Time
+}
+
+type statement struct {
+	about types.UID
+	what  string
+}
+
+func newAnnouncer(recorder events.EventRecorder) *announcer {
+	return &announcer{recorder: recorder, said: map[statement]time.Time{}}
+}
+
+// post sends an event. Those that share an object, a reason and an action become one, with the first one's note.
+func (a *announcer) post(about *corev1.ObjectReference, kind, reason, action, note string) {
+	const longestAction = 128
+	a.recorder.Eventf(about, nil, kind, reason, action[max(0, len(action)-longestAction):], "%s", record.Text(note))
+}
+
+func (a *announcer) isNews(s statement, now time.Time) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if now.Sub(a.said[s]) < repeatAfter {
+		return false
+	}
+	a.said[s] = now
+	return true
+}
+
+func (a *announcer) prune(now time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	maps.DeleteFunc(a.said, func(_ statement, at time.Time) bool { return now.Sub(at) >= repeatAfter })
+}
+
+// stuck names the holder and the cause.
+func (a *announcer) stuck(v mirror.View, f v1alpha1.Finding) {
+	note := fmt.Sprintf("%s: %s", f.Cause, f.Summary)
+	if f.HolderNode != "" && !strings.Contains(note, f.HolderNode) {
+		note += " The holder is node " + f.HolderNode + "."
+	}
+	action := strings.Join([]string{string(f.Cause), f.HolderNode, f.Volume}, " ")
+	for _, about := range concerned(v, f.Claim, f.Volume, slices.Concat(f.WaitingPods, f.HolderPods)) {
+		if a.isNews(statement{about.UID, action}, v.At) {
+			a.post(about, corev1.EventTypeWarning, "VolumeStuck", action, note+" "+f.Remedy.Summary)
+		}
+	}
+}
+
+// recovery tells of a Recovery's new state.
+func (a *announcer) recovery(v mirror.View, r *v1alpha1.Recovery) {
+	reason, message := record.State(r)
+	kind := corev1.EventTypeWarning
+	switch reason {
+	case v1alpha1.ReasonObserved, v1alpha1.ReasonQueued, v1alpha1.ReasonCleared, v1alpha1.ReasonSuperseded:
+		return
+	case v1alpha1.ReasonAwaitingApproval:
+		message += " " + r.Name
+	case v1alpha1.ReasonInProgress, v1alpha1.ReasonRepaired:
+		if kind = corev1.EventTypeNormal; r.Status.Proof != nil {
+			message += "; proof: " + r.Status.Proof.Kind
+		}
+	}
+	for _, f := range r.Status.Findings {
+		var pods []string
+		for _, pod := range v.PodsUsing(snapshot.ParseKey(f.Claim)) {
+			pods = append(pods, pod.Key().String())
+		}
+		for _, about := range concerned(v, f.Claim, f.Volume, pods) {
+			if a.isNews(statement{about.UID, r.Name + reason}, v.At) {
+				a.post(about, kind, "Recovery"+reason, r.Name, fmt.Sprintf("Recovery %s (%s): %s", r.Name, r.Status.Cause, message))
+			}
+		}
+	}
+}
+
+// concerned returns the claim, or else the volume, and the first few of the pods.
+func concerned(v mirror.View, claim, volume string, pods []string) (refs []*corev1.ObjectReference) {
+	const mostPods = 10
+	add := func(kind string, m *snapshot.Meta) {
+		refs = append(refs, &corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: m.Namespace, Name: m.Name, UID: types.UID(m.UID)})
+	}
+	if c := v.Claims.Get(snapshot.ParseKey(claim)); c != nil {
+		add("PersistentVolumeClaim", &c.Meta)
+	} else if pv := v.Volumes.Named(volume); pv != nil {
+		add("PersistentVolume", &pv.Meta)
+	}
+	for _, name := range pods[:min(len(pods), mostPods)] {
+		if pod := v.Pods.Get(snapshot.ParseKey(name)); pod != nil {
+			add("Pod", &pod.Meta)
+		}
+	}
+	return refs
+}

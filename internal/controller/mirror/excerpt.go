@@ -1,0 +1,90 @@
+package mirror
+
+import (
+	"maps"
+
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// Excerpt returns a snapshot that the caller may keep and change: every node with its
+// CSINode and Lease, and all that bears on the scope's targets. Leases are as written.
+func (v View) Excerpt(scope snapshot.Scope) *snapshot.Snapshot {
+	e := excerpt{from: v.Snapshot, to: snapshot.New()}
+	e.to.At, e.to.Scope, e.to.Coverage = v.At, scope, maps.Clone(v.Coverage)
+	copyTable(e.to.Nodes, v.Nodes)
+	copyTable(e.to.CSINodes, v.CSINodes)
+	copyTable(e.to.CSIDrivers, v.CSIDrivers)
+	for lease := range v.Leases.Unordered() {
+		if h := v.m.heartbeats[lease.Name]; h != nil && lease.Namespace == snapshot.NodeLeaseNamespace {
+			lease = new(*lease)
+			lease.Renewed = h.written
+		}
+		e.to.Leases.Put(lease)
+	}
+	for _, target := range scope.Targets {
+		e.target(target)
+	}
+	return e.to
+}
+
+func copyTable[T snapshot.Object](to, from *snapshot.Table[T]) {
+	for object := range from.Unordered() {
+		to.Put(object)
+	}
+}
+
+type excerpt struct{ from, to *snapshot.Snapshot }
+
+func (e excerpt) target(target snapshot.Target) {
+	switch target.Kind {
+	case snapshot.KindClaims:
+		e.claim(target.Key)
+	case snapshot.KindVolumes:
+		e.volume(target.Key.Name)
+	case snapshot.KindNodes:
+		for _, held := range targetsOn(e.from, target.Key.Name) {
+			e.target(held)
+		}
+	default:
+	}
+}
+
+func (e excerpt) claim(key snapshot.Key) {
+	claim := e.from.Claims.Get(key)
+	if claim == nil || e.to.Claims.Get(key) != nil {
+		return
+	}
+	e.to.Claims.Put(claim)
+	e.volume(claim.Volume)
+	for _, pod := range e.from.PodsUsing(key) {
+		e.to.Pods.Put(pod)
+		for w := e.from.ControllerOf(&pod.Meta); w != nil && e.to.Workloads.Get(w.Key()) == nil; w = e.from.ControllerOf(&w.Meta) {
+			e.to.Workloads.Put(w)
+		}
+		// A shared file system would otherwise lead from one pod to the whole cluster.
+		if volume := e.from.VolumeOf(key); volume == nil || !volume.MultiNode() {
+			for _, other := range pod.Claims() {
+				e.claim(other)
+			}
+		}
+	}
+}
+
+func (e excerpt) volume(name string) {
+	for _, attachment := range e.from.AttachmentsOf(name) {
+		e.to.Attachments.Put(attachment)
+	}
+	for _, record := range e.from.RookRecordsOf(name) {
+		e.to.RookRecords.Put(record)
+	}
+	volume := e.from.Volumes.Named(name)
+	if volume == nil || e.to.Volumes.Named(name) != nil {
+		return
+	}
+	e.to.Volumes.Put(volume)
+	if volume.Disk.Handle != "" {
+		for _, twin := range e.from.VolumesOf(volume.Disk) {
+			e.target(targetOf(e.from, twin.Name))
+		}
+	}
+}

@@ -1,0 +1,182 @@
+// Package record keeps the Recovery objects. It writes them in the background, so
+// that a slow or failing write never holds up a repair.
+package record
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+)
+
+// Key identifies the work that a Recovery is about. At most one Recovery per key is open.
+type Key struct{ Subject, Journal string }
+
+// KeyOf returns the Recovery's key.
+func KeyOf(r *v1alpha1.Recovery) Key { return Key{r.Spec.Subject, r.Spec.Journal} }
+
+// Retention limits the finished Recovery objects.
+type Retention struct {
+	Count int
+	Age   time.Duration
+}
+
+// Book holds the status of every Recovery for one leader. It is safe for concurrent use.
+type Book struct {
+	client client.Client
+	// stored returns the Recovery as the API server has it, or nil.
+	stored    func(name string) *v1alpha1.Recovery
+	retention Retention
+	log       logr.Logger
+	unwritten workqueue.TypedRateLimitingInterface[string]
+
+	mu     sync.Mutex
+	byName map[string]*v1alpha1.Recovery
+	// bySubject lists names, oldest first.
+	bySubject map[string][]string
+}
+
+// NewBook returns an empty book, which writes nothing until it is Run.
+func NewBook(c client.Client, stored func(name string) *v1alpha1.Recovery, retention Retention, log logr.Logger) *Book {
+	return &Book{
+		client: c, stored: stored, retention: retention, log: log,
+		unwritten: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 30*time.Second)),
+		byName:    map[string]*v1alpha1.Recovery{}, bySubject: map[string][]string{},
+	}
+}
+
+// Adopt takes over from earlier leaders.
+func (b *Book) Adopt(recoveries []*v1alpha1.Recovery) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	slices.SortFunc(recoveries, func(x, y *v1alpha1.Recovery) int { return x.CreationTimestamp.Compare(y.CreationTimestamp.Time) })
+	for _, r := range recoveries {
+		b.add(r)
+	}
+}
+
+func (b *Book) add(r *v1alpha1.Recovery) {
+	b.byName[r.Name] = r
+	b.bySubject[r.Spec.Subject] = append(b.bySubject[r.Spec.Subject], r.Name)
+}
+
+func (b *Book) forget(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.byName[name]; r != nil {
+		subject := r.Spec.Subject
+		delete(b.byName, name)
+		if b.bySubject[subject] = slices.DeleteFunc(b.bySubject[subject], func(n string) bool { return n == name }); len(b.bySubject[subject]) == 0 {
+			delete(b.bySubject, subject)
+		}
+	}
+}
+
+// Of returns the subject's Recovery objects, oldest first. They must not be changed.
+func (b *Book) Of(subject string) (recoveries []*v1alpha1.Recovery) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, name := range b.bySubject[subject] {
+		recoveries = append(recoveries, b.byName[name])
+	}
+	return recoveries
+}
+
+// All returns every Recovery, in no fixed order. They must not be changed.
+func (b *Book) All() (recoveries []*v1alpha1.Recovery) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, r := range b.byName {
+		recoveries = append(recoveries, r)
+	}
+	return recoveries
+}
+
+// Open returns the key's open Recovery, or nil.
+func (b *Book) Open(key Key) *v1alpha1.Recovery {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.latest(key); r != nil && r.Status.Finished == nil {
+		return r
+	}
+	return nil
+}
+
+func (b *Book) latest(key Key) *v1alpha1.Recovery {
+	for _, name := range slices.Backward(b.bySubject[key.Subject]) {
+		if r := b.byName[name]; KeyOf(r) == key {
+			return r
+		}
+	}
+	return nil
+}
+
+// Update edits the key's open Recovery, which it starts if there is none, and returns the result.
+func (b *Book) Update(key Key, edit func(Status)) *v1alpha1.Recovery {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r := b.latest(key)
+	if r == nil || r.Status.Finished != nil {
+		now := time.Now()
+		r = &v1alpha1.Recovery{
+			ObjectMeta: metav1.ObjectMeta{Name: nameFor(key, now)},
+			Spec:       v1alpha1.RecoverySpec{Subject: key.Subject, Journal: key.Journal},
+			Status:     v1alpha1.RecoveryStatus{Started: micro(now)},
+		}
+		b.add(r)
+	}
+	return b.edit(r, edit)
+}
+
+// Amend edits the key's latest Recovery, open or not, if there is one.
+func (b *Book) Amend(key Key, edit func(Status)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.latest(key); r != nil {
+		b.edit(r, edit)
+	}
+}
+
+// AmendNamed edits the Recovery with that name, if there is one.
+func (b *Book) AmendNamed(name string, edit func(Status)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.byName[name]; r != nil {
+		b.edit(r, edit)
+	}
+}
+
+func (b *Book) edit(old *v1alpha1.Recovery, edit func(Status)) *v1alpha1.Recovery {
+	r := old.DeepCopy()
+	edit(Status{&r.Status})
+	if !equality.Semantic.DeepEqual(r.Status, old.Status) {
+		b.byName[r.Name] = r
+		b.unwritten.Add(r.Name)
+	}
+	return r
+}
+
+// Touch has the Recovery written again, or forgotten if it has been deleted.
+func (b *Book) Touch(name string) { b.unwritten.Add(name) }
+
+func nameFor(key Key, now time.Time) string {
+	const longest = 100
+	stem := strings.ReplaceAll(strings.TrimPrefix(key.Subject, "node/"), "/", "-")
+	sum := sha256.Sum256(fmt.Append(nil, key, now.UnixNano()))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(stem[:min(len(stem), longest)], ".-"), sum[:3])
+}
+
+// micro drops what the API server would.
+func micro(t time.Time) *metav1.MicroTime {
+	return new(metav1.NewMicroTime(t.Truncate(time.Microsecond)))
+}

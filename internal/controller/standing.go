@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"unmoor.io/unmoor/internal/controller/mirror"
+	"unmoor.io/unmoor/internal/plan"
+)
+
+// PauseAnnotation on the controller's namespace stops all repairs while it is set.
+const PauseAnnotation = "unmoor.io/paused"
+
+// The reasons to stand down, as the metric spells them.
+const (
+	staleView     = "stale-view"
+	tooManySilent = "too-many-silent"
+)
+
+// standing is whether the controller as a whole may act.
+type standing struct {
+	current atomic.Pointer[posture]
+	// doubt is the last failure to confirm that a node is silent.
+	doubt     atomic.Pointer[doubt]
+	reviewDue atomic.Bool
+}
+
+type posture struct {
+	paused bool
+	// standDown is empty, or the reason that why spells out.
+	standDown string
+	why       plan.Refusal
+}
+
+type doubt struct {
+	at  time.Time
+	err error
+}
+
+func (s *standing) get() posture {
+	if p := s.current.Load(); p != nil {
+		return *p
+	}
+	return posture{}
+}
+
+func (c *Controller) isPaused(v mirror.View) bool {
+	value := v.Namespace(c.settings.Namespace).Annotations[PauseAnnotation]
+	return value != "" && value != "false"
+}
+
+func (t *term) posture(v mirror.View) posture {
+	const doubtLife = 5 * time.Second
+	p := posture{paused: t.isPaused(v)}
+	stale := v.Stale()
+	if d := t.standing.doubt.Load(); stale == nil && d != nil && v.At.Sub(d.at) < doubtLife {
+		stale = d.err
+	}
+	if stale != nil {
+		p.standDown, p.why = staleView, plan.Refusal{Code: plan.StoodDown, Reason: stale.Error(), WouldCount: "a current view of the cluster"}
+	} else if len(v.Silent()) > 1 {
+		if why := plan.TooManySilent(v.Snapshot, plan.Policy{MaxSilentPercent: t.settings.MaxSilentPercent}); why != nil {
+			p.standDown, p.why = tooManySilent, *why
+		}
+	}
+	return p
+}
+
+// checkStanding makes a stand-down loud, and gets work going again after one.
+func (t *term) checkStanding(context.Context) {
+	var now posture
+	t.mirror.Read(func(v mirror.View) { now = t.posture(v) })
+	before := t.standing.get()
+	t.standing.current.Store(&now)
+	if t.standing.reviewDue.Swap(false) {
+		t.reviewAll()
+	}
+	if now.standDown == before.standDown && now.paused == before.paused {
+		return
+	}
+	namespace := &corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Namespace: t.settings.Namespace, Name: t.settings.Namespace}
+	switch {
+	case now.standDown != "":
+		t.log.Error(nil, "Standing down: nothing will be repaired", "reason", now.standDown, "detail", now.why.Reason)
+		t.events.post(namespace, corev1.EventTypeWarning, "StoodDown", now.standDown, "unmoor repairs nothing: "+now.why.Reason)
+	case now.paused:
+		t.log.Info("Paused")
+		t.events.post(namespace, corev1.EventTypeWarning, "Paused", "pause", "unmoor repairs nothing while the namespace has the annotation "+PauseAnnotation)
+	default:
+		t.log.Info("At work again")
+		t.events.post(namespace, corev1.EventTypeNormal, "Resumed", "resume", "unmoor is at work again")
+	}
+	for _, s := range t.docket.allSubjects() {
+		t.subjects.Add(s)
+	}
+}
