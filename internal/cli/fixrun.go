@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -200,16 +199,10 @@ func (f *fix) approved(ctx context.Context) (bool, error) {
 		}
 		f.e.remark("%s", err)
 	}
-	_, interactive := terminal(f.e.in)
-	if f.flags.dryRun || f.flags.yes || !interactive {
-		return f.flags.yes && !f.flags.dryRun, nil
+	if f.flags.dryRun || f.flags.yes {
+		return !f.flags.dryRun, nil
 	}
-	_, _ = fmt.Fprint(f.e.errOut, "Go ahead? [y/N] ")
-	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(f.e.in).ReadString('\n') })
-	if errors.Is(err, io.EOF) {
-		return false, nil
-	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), err
+	return f.e.confirm(ctx)
 }
 
 func (f *fix) act(ctx context.Context) error {

@@ -33,11 +33,12 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 	addGroup(root, groupIncident, "During an incident:",
 		newDiagnoseCommand(e),
 		newFixCommand(e),
+		newApproveCommand(e),
 		newExplainCommand(e),
 		newCaptureCommand(e),
 		newDemoCommand(e),
 	)
-	addGroup(root, groupPrevent, "Before the next one:", newLintCommand(e))
+	addGroup(root, groupPrevent, "Before the next one:", newLintCommand(e), newControllerCommand(e))
 	root.AddCommand(newVersionCommand(e), newOptionsCommand(e))
 
 	e.kube.AddFlags(root.PersistentFlags())

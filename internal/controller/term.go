@@ -120,7 +120,9 @@ func (t *term) adopt() {
 	var own []*v1alpha1.Recovery
 	t.mirror.Read(func(v mirror.View) {
 		for _, r := range v.Recoveries() {
-			selected := func(f v1alpha1.RecoveryFinding) bool { return t.selectsNamespace(v, snapshot.ParseKey(f.Claim).Namespace) }
+			selected := func(f v1alpha1.RecoveryFinding) bool {
+				return t.selectsNamespace(v, snapshot.ParseKey(f.Claim).Namespace)
+			}
 			if t.selectsNode(v, subject(r.Spec.Subject).node()) && (len(r.Status.Findings) == 0 || slices.ContainsFunc(r.Status.Findings, selected)) {
 				own = append(own, r)
 			}

@@ -24,7 +24,9 @@ type work struct {
 	tidying bool
 }
 
-func (w *work) key() record.Key { return record.Key{Subject: w.intent.Subject(), Journal: w.intent.Name} }
+func (w *work) key() record.Key {
+	return record.Key{Subject: w.intent.Subject(), Journal: w.intent.Name}
+}
 
 // planWork turns findings into intents, and adds the journals that others left. A machine
 // has one plan at a time, so findings with a bolder mode go first and the rest wait.
