@@ -95,9 +95,6 @@ crds:
   keep: true
 rbac:
   create: true
-  # Admission policies that limit the service account to the fields it needs, and make
-  # approvers sign with their own name. They need Kubernetes 1.30.
-  confine: true
 serviceAccount:
   create: true
   name: ""
@@ -105,10 +102,25 @@ serviceAccount:
 podDisruptionBudget:
   enabled: true
 
+# ValidatingAdmissionPolicy objects. They need Kubernetes 1.30, and are left out before that.
+admission:
+  # Catch workloads that will deadlock on a single-node volume.
+  workloads:
+    enabled: true
+    # Warn or Deny.
+    action: Warn
+  # Limit the controller's service account to the fields that it needs.
+  confine:
+    enabled: true
+
 monitoring:
   # Both need the Prometheus operator.
-  serviceMonitor: false
-  prometheusRule: false
+  podMonitor:
+    enabled: false
+  prometheusRule:
+    enabled: false
   # A ConfigMap for Grafana's dashboard sidecar.
-  dashboard: false
+  dashboard:
+    enabled: false
+  # Added to all three.
   labels: {}
