@@ -23,6 +23,8 @@ const (
 // Traits describes a driver.
 type Traits struct {
 	Medium Medium
+	// DetachFences is set when the driver reports a detach only once the machine can no longer write.
+	DetachFences bool
 	// RefusesSecondAttach is set when an attach fails while the disk is on another
 	// machine, rather than taking it away or sharing it.
 	RefusesSecondAttach bool
@@ -34,10 +36,13 @@ type Traits struct {
 func Of(name string) Traits {
 	switch name {
 	case "ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "pd.csi.storage.gke.io",
-		"dobs.csi.digitalocean.com", "com.digitalocean.csi.dobs", "csi.hetzner.cloud", "cinder.csi.openstack.org":
+		"dobs.csi.digitalocean.com", "com.digitalocean.csi.dobs", "csi.hetzner.cloud":
+		return Traits{Medium: Hypervisor, DetachFences: true, RefusesSecondAttach: true, Zonal: true}
+	case "cinder.csi.openstack.org":
+		// Its detach succeeds for a server that was deleted while its host was down, and may still run.
 		return Traits{Medium: Hypervisor, RefusesSecondAttach: true, Zonal: true}
 	case "disk.csi.azure.com", "linodebs.csi.linode.com":
-		return Traits{Medium: Hypervisor, Zonal: true}
+		return Traits{Medium: Hypervisor, DetachFences: true, Zonal: true}
 	case "csi.vsphere.vmware.com":
 		// It serves file volumes too, so its detach proves nothing.
 		return Traits{}

@@ -137,6 +137,8 @@ func (r *run) fenceStep(v *Volume) (Step, *Refusal) {
 		return r.forceIfStuck(step, v), nil
 	case driver.Of(v.Disk.Driver).Medium != driver.Hypervisor:
 		return cannot("detaching it stops nobody, and no provider at hand can block its clients")
+	case fact.Trouble != "" && !driver.Of(v.Disk.Driver).DetachFences:
+		return cannot("its driver can report a detach while the machine still writes, and no provider can be asked")
 	}
 	attachment := r.attachmentOn(r.Machine.Node, v)
 	if attachment == nil || attachment.AttacherFinalizer() == "" {

@@ -115,7 +115,7 @@ func (r *run) proveFenced(v *Volume) *Proof {
 			return nil
 		}
 		return &Proof{Kind: ProofFenced, Detail: fact.Provider + " shows the disk detached from the machine", At: fact.Asked}
-	case fact.Trouble == snapshot.Unavailable && driver.Of(v.Disk.Driver).Medium == driver.Hypervisor:
+	case fact.Trouble == snapshot.Unavailable && driver.Of(v.Disk.Driver).DetachFences:
 		if v.Cut.IsZero() || r.attachmentOn(r.Machine.Node, v) != nil {
 			return nil
 		}
