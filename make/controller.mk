@@ -1,0 +1,16 @@
+CHART := deploy/chart/unmoor
+IMAGE ?= unmoor:$(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
+IMAGE_ARCH ?= $(shell go env GOARCH)
+
+.PHONY: image manifests generate
+
+image: ## Build bin/unmoor-image.tar, an OCI archive of IMAGE=name:tag, without Docker
+	GOOS=linux GOARCH=$(IMAGE_ARCH) go build -ldflags='-s -w' -o bin/linux-$(IMAGE_ARCH)/unmoor ./cmd/unmoor
+	go run ./deploy/image -o bin/unmoor-image.tar -tag $(IMAGE) linux/$(IMAGE_ARCH)=bin/linux-$(IMAGE_ARCH)/unmoor
+
+manifests: ## Generate deploy/unmoor.yaml from the chart
+	HELM=$(TOOLS_BIN)/helm deploy/manifests.sh >deploy/unmoor.yaml.new
+	mv deploy/unmoor.yaml.new deploy/unmoor.yaml
+
+generate: ## Generate the Recovery type's CRD and deep copies
+	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd paths=./api/... output:crd:dir=$(CHART)/files
