@@ -141,7 +141,7 @@ func (t *term) handle(ctx context.Context, in *incident) {
 	var works []*work
 	t.mirror.Read(func(v mirror.View) {
 		v.Disks, v.Machines = answers.Disks, answers.Machines
-		findings := t.sortOut(v, in, t.findings(v, slices.DeleteFunc(slices.Clone(in.targets), func(target snapshot.Target) bool { return !t.selects(v, target) })...))
+		findings := t.sortOut(v, in, t.diagnose(v, slices.DeleteFunc(slices.Clone(in.targets), func(target snapshot.Target) bool { return !t.selects(v, target) })...))
 		for _, f := range findings {
 			t.events.stuck(v, f)
 		}

@@ -145,7 +145,7 @@ func (t *term) settle(in *incident, works []*work) {
 func (t *term) presentCause(r *v1alpha1.Recovery) (cause v1alpha1.Cause) {
 	t.mirror.Read(func(v mirror.View) {
 		for _, f := range r.Status.Findings {
-			for _, now := range t.findings(v, targetOf(f.Claim, f.Volume)) {
+			for _, now := range t.diagnose(v, targetOf(f.Claim, f.Volume)) {
 				cause = now.Cause
 			}
 		}

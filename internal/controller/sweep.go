@@ -37,7 +37,7 @@ func (t *term) sweep(ctx context.Context) {
 		known := t.ask(ctx, answers{}, batch)
 		t.mirror.Read(func(v mirror.View) {
 			v.Disks, v.Machines = known.Disks, known.Machines
-			t.sortOut(v, &incident{}, t.findings(v, batch...))
+			t.sortOut(v, &incident{}, t.diagnose(v, batch...))
 		})
 		if !sleep(ctx, sweepPause) {
 			return

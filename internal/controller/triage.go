@@ -21,7 +21,7 @@ func (t *term) triage(_ context.Context, target snapshot.Target) (again time.Dur
 			return
 		}
 		again = whenItMayBeStuck(v, target)
-		for _, f := range t.findings(v, target) {
+		for _, f := range t.diagnose(v, target) {
 			s, cause = subjectOf(v, f), f.Cause
 		}
 	})
@@ -31,8 +31,8 @@ func (t *term) triage(_ context.Context, target snapshot.Target) (again time.Dur
 	return again
 }
 
-// findings leaves out notes, and what is not this controller's business.
-func (t *term) findings(v mirror.View, targets ...snapshot.Target) []v1alpha1.Finding {
+// diagnose leaves out notes, and what is not this controller's business.
+func (t *term) diagnose(v mirror.View, targets ...snapshot.Target) []v1alpha1.Finding {
 	return slices.DeleteFunc(diagnose.Volumes(v.Snapshot, targets...), func(f v1alpha1.Finding) bool {
 		node := v.Nodes.Named(f.HolderNode)
 		// Until its first renewal is seen, a Lease shows the node's own clock, which may be slow.
