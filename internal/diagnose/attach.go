@@ -64,6 +64,12 @@ func (x *subject) attachFailed(w *waiter, said *complaint) *draft {
 	case api.CauseDanglingAttachment, api.CauseAlreadyAttachedHere:
 		return x.inUse(w, said)
 	case api.CauseAttacherMissing:
+		if !said.Weak {
+			d := x.attacherMissing(w, nil, nil)
+			d.restOn(said)
+			d.say("The attacher of %s cannot reach its driver or lacks a permission in Kubernetes, so %s is not being attached.", x.driverName(), x.name())
+			return d
+		}
 		if w.attachment == nil {
 			d := x.attacherMissing(w, nil, nil)
 			d.restOn(said)

@@ -27,6 +27,7 @@ type cluster struct {
 	nodesByAddress map[string][]string
 	nodesByReach   map[string][]*snapshot.Node
 	registered     map[string]bool
+	stops          map[string][]*snapshot.Event
 	loads          map[nodeDriver]load
 }
 

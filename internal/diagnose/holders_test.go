@@ -39,6 +39,11 @@ func TestDeadNodes(t *testing.T) {
 		{name: "a detach stops no RBD writer", driver: rbd, want: down, stage: func(w *world) { w.attached("a"); w.down("a") }},
 		{name: "nor an iSCSI one", driver: "org.example.iscsi", want: "node-gone certain needs-action @a", stage: func(w *world) { w.attached("a"); w.Nodes.Delete(snapshot.Key{Name: "a"}) }},
 		{name: "node gone, pod not yet collected", want: "node-gone certain clears-by-itself @a", stage: func(w *world) { w.serving(); w.Nodes.Delete(snapshot.Key{Name: "a"}) }},
+		{name: "an attach that the node's death cut short", want: "node-down certain clears-by-itself @a", stage: func(w *world) {
+			w.attaching("a", "context deadline exceeded")
+			w.down("a")
+			w.event(w.waiter("new", "b", 100), 99, "FailedAttachVolume", `Multi-Attach error for volume "pv" Volume is already exclusively attached to one node`)
+		}},
 		{name: "local volume", driver: "kubernetes.io/local-volume", want: down, says: "cannot move", stage: func(w *world) { w.running("old", "a"); w.down("a") }},
 		{name: "in-tree with no VolumeAttachments", want: "node-down certain clears-by-itself @a", stage: func(w *world) {
 			w.volume.InTree, w.Nodes.Named("a").Attached = "kubernetes.io/aws-ebs", []string{"kubernetes.io/aws-ebs/aws://us-east-1a/vol-1"}
@@ -48,6 +53,23 @@ func TestDeadNodes(t *testing.T) {
 			w.running("old", "a", "").Volumes[0].Inline = &snapshot.Disk{Driver: ebs, Handle: "vol-9"}
 			w.down("a")
 		}},
+	})
+}
+
+func TestAnUnmountThatNobodyWaitsFor(t *testing.T) {
+	stopped := func(seconds int, volume string) func(*world) {
+		return func(w *world) {
+			w.attached("a")
+			gone := &snapshot.Pod{Meta: w.meta("shop", "gone")}
+			w.event(gone, 4000, "SuccessfulAttachVolume", `AttachVolume.Attach succeeded for volume "`+volume+`"`)
+			w.event(gone, seconds, "Killing", "Stopping container app")
+		}
+	}
+	check(t, []scenario{
+		{name: "119 s after the stop", stage: stopped(119, "pv")},
+		{name: "120 s after the stop", want: "unmount-stuck likely needs-action @a", stage: stopped(120, "pv")},
+		{name: "another volume's pod", stage: stopped(500, "other")},
+		{name: "already unmounted", stage: func(w *world) { stopped(500, "pv")(w); w.Nodes.Named("a").InUse = nil }},
 	})
 }
 

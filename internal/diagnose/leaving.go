@@ -41,6 +41,8 @@ func (x *subject) leaving(h *hold) *draft {
 		start = latest(start, w.since)
 	}
 	switch {
+	case start.IsZero() && inUse:
+		return x.forgottenMount(h)
 	case start.IsZero():
 		// Nobody waits, and nothing says how long it has been so.
 		return nil

@@ -57,6 +57,8 @@ func (x *subject) diskMissing(w *waiter, said *complaint) *draft {
 	d.suggest(diskCheck(x.disk))
 	if x.volumeName != "" {
 		d.suggest(kubectl("get", "pv", x.volumeName, "-o", "yaml"))
+	} else {
+		d.suggest(describePod(w.Pod))
 	}
 	d.avoid("Do not delete the claim or the volume yet: they are the only record of which disk it was.")
 	return d

@@ -146,7 +146,7 @@ func (x *subject) gather() *subject {
 func (x *subject) findHolds() {
 	var nodes []string
 	for _, va := range x.attachments {
-		if va.Attached || va.Deleting() {
+		if va.Attached || va.Deleting() || x.abandoned(va) {
 			nodes = append(nodes, va.Node)
 		}
 	}
@@ -171,6 +171,17 @@ func (x *subject) findHolds() {
 			h.pods = append(h.pods, pod)
 		}
 	}
+}
+
+// abandoned reports whether an attach that never finished keeps a waiter out from a node
+// that has since died. Kubernetes treats such an attach as one that may have succeeded.
+func (x *subject) abandoned(va *snapshot.Attachment) bool {
+	blocked := func(w *waiter) bool { return w.Node != va.Node && w.multiAttach != nil && w.attachment == nil }
+	if !slices.ContainsFunc(x.waiters, blocked) {
+		return false
+	}
+	state := x.health(va.Node)
+	return state.gone || state.down()
 }
 
 func (x *subject) holdOn(node string) *hold {

@@ -33,6 +33,12 @@ func TestClaimsAndSpecs(t *testing.T) {
 	})
 }
 
+func TestAnAttacherThatCannotWork(t *testing.T) {
+	check(t, []scenario{{name: "its driver is down", want: "attacher-missing likely needs-action", stage: func(w *world) {
+		w.attachFails("rpc error: code = Unavailable desc = dial unix /csi/csi.sock: connect: connection refused")
+	}}})
+}
+
 func TestScheduling(t *testing.T) {
 	const conflict = "0/2 nodes are available: 1 node(s) had volume node affinity conflict, "
 	onlyOnA := func(w *world) {

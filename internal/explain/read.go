@@ -151,7 +151,9 @@ func readAttach(match signature.Match, text string) []candidate {
 		}
 		return append(found, candidate{cause: api.CauseDetachFailing, weight: ambiguous}, candidate{cause: api.CauseAlreadyAttachedHere, weight: alternative})
 	case api.CauseAttacherMissing:
-		return append(found, candidate{cause: api.CauseAttachStuck, weight: ambiguous})
+		if match.Weak {
+			return append(found, candidate{cause: api.CauseAttachStuck, weight: ambiguous})
+		}
 	case api.CauseAttachStuck:
 		if containsAny(strings.ToLower(text), "is locked", "pending") {
 			return append(found, candidate{cause: api.CauseHandover, weight: ambiguous})

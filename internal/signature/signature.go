@@ -73,6 +73,12 @@ func first(rows []row, text string) Match {
 // "forbidden-city" is not read as an error.
 var chosenName = regexp.MustCompile(`\b(volume|pod|node|disk|resource|instance|persistentvolume|persistentvolumeclaim|by) ["'][^\s"']+["']|\bprojects/[^\s"']+`)
 
+// machinePath finds a machine that a cloud calls only a "resource", as it does a disk.
+var machinePath = regexp.MustCompile(`\bresource ["'][^\s"']*/(?:instances|virtualmachines)/[^\s"'/]+["']`)
+
+// retryLimit finds an SDK giving up, which is not a limit on attachments.
+var retryLimit = regexp.MustCompile(`\bmax(?:imum)? (?:number of )?(?:retr|attempt|wait|tries)`)
+
 // Plain undoes what editors, logs and terminals do to quotes and spaces.
 func Plain(text string) string {
 	text = strings.Map(func(r rune) rune {
@@ -91,7 +97,14 @@ func Plain(text string) string {
 }
 
 func normalize(text string) string {
-	return " " + chosenName.ReplaceAllString(strings.ToLower(Plain(text)), "$1 x") + " "
+	text = strings.ToLower(Plain(text))
+	if strings.Contains(text, "resource ") {
+		text = machinePath.ReplaceAllString(text, "instance x")
+	}
+	if strings.Contains(text, "max") {
+		text = retryLimit.ReplaceAllString(text, "last tr")
+	}
+	return " " + chosenName.ReplaceAllString(text, "$1 x") + " "
 }
 
 func hasAny(text, phrases string) bool {

@@ -46,6 +46,8 @@ func TestAttach(t *testing.T) {
 		},
 		api.CauseUnknown: {
 			"code = NotFound desc = droplet 7 does not exist", "[ControllerPublishVolume] Instance 1 not found", "Could not find instance x", `Instance "i-1" not found`,
+			"googleapi: Error 404: The resource 'projects/p/zones/z/instances/n' was not found, notFound",
+			"ResourceNotFound: The Resource 'Microsoft.Compute/virtualMachines/n' under resource group 'g' was not found.",
 		},
 		api.CauseDanglingAttachment: {
 			"failed to publish volume: volume is attached", "Attached to multiple devices: [a b]", "The resource 'volume' is in use.",
@@ -55,9 +57,14 @@ func TestAttach(t *testing.T) {
 		},
 		api.CauseAttachStuck: {
 			`"v" stuck in attaching state for longer than 1m30s`, "failed waiting on action ID 1 for volume ID x to get attached",
+			"reached maximum retries attaching volume 1: timed out", "status must be available to reserve, but the current status is reserved",
 			"failed to publish volume: server is locked", `cannot attach because droplet 1 has pending action for volume "x"`,
 		},
-		api.CauseAttacherMissing:   {"timed out waiting for external-attacher of x CSI driver to attach volume y"},
+		api.CauseAttacherMissing: {
+			"timed out waiting for external-attacher of x CSI driver to attach volume y",
+			"code = Unavailable desc = dial unix /csi/csi.sock: connect: connection refused",
+			`could not add PersistentVolume finalizer: persistentvolumes "v" is forbidden: User "system:serviceaccount:csi:attacher" cannot patch resource`,
+		},
 		api.CauseNodePluginMissing: {`csinode.storage.k8s.io "n" not found`},
 		"":                         {"", "code = Internal desc = volume 4290-4031 failed", `AttachVolume.Attach failed for volume "timeout" : no`},
 	})

@@ -14,7 +14,10 @@ const (
 		"error detaching|error processing*detach|detach failed|detach volume failed|failed to unpublish|controllerunpublish|no attachment id found"
 
 	pluginMissing = "not found in the list of registered csi drivers|does not contain driver|csinode*not found|csinodes*not found|" +
-		"has no nodeid annotation|cannot find nodeid for driver|no volume plugin matched|csi.sock*connection refused|csi.sock*no such file"
+		"has no nodeid annotation|cannot find nodeid for driver|no volume plugin matched"
+
+	// socketDead is about the driver's controller in an attach, and its node plugin in a mount.
+	socketDead = "csi.sock*connection refused|csi.sock*no such file"
 )
 
 func says(cause api.Cause, phrases string) row { return row{Match{Cause: cause}, phrases} }
@@ -27,6 +30,8 @@ func attachRows() []row {
 	return []row{
 		says(api.CauseNodePluginMissing, pluginMissing),
 		says(api.CauseVolumeDeleting, "is marked for deletion"),
+		// The second is Kubernetes' RBAC refusing the attacher, not the provider refusing the driver.
+		says(api.CauseAttacherMissing, socketDead+`|is forbidden: user "system:serviceaccount:`),
 		says(api.CauseProviderThrottled, "ratelimit|userratelimitexceeded|rate limit|rate-limit|rate_limit|rate exceeded|rate_exceeded|"+
 			"requestlimitexceeded|request limit|throttl|too many requests|toomanyrequests|too_many_requests|too many pending operations|"+
 			"backoff condition|quota_exceeded|quota exceeded for quota|slowdown| 429 | 429:| 429,|[429]|=429|:429,"),
@@ -34,7 +39,7 @@ func attachRows() []row {
 			"max *volume|max *disk|max *attach|maximum*volume|maximum*disk|maximum*attach|max_volumes|maxvolumes|"+
 			"cannot attach more|attached to a vm of this size|too many volumes|too many disks|too many attach|"+
 			"no*devices available|no free*slot|no available*slot|no free lun|no available lun|all luns are used|no more*lun|"+
-			"limit*volumes attached|limit of*volumes|limit_exceeded_error"),
+			"limit*volumes attached|limit of*volumes|limit_exceeded_error|instancedisklimitexceeded|limit of*disks|volume count*exceed"),
 		says(api.CauseWrongZone, "zonemismatch|zone mismatch|region mismatch|location mismatch|not in the same*zone|not in the same*region|"+
 			"not in the same*location|not in the same*datacenter|must be*same zone|must be*same region|must be*same location|must be*same availability|"+
 			"different*zone|different region|different location|different datacenter|not in zone|not in the same availability|"+
@@ -50,7 +55,7 @@ func attachRows() []row {
 		says(api.CauseUnknown, "invalidinstanceid|could not find instance|could not find node|instance x not found|node x not found|"+
 			"instance not found|instance was not found|server not found|node not found|vm not found|virtual machine*found|"+
 			"droplet*does not exist|droplet*not found|] instance *not found|desc = instance *not found|desc = node *not found|"+
-			"instance x does not exist|linode*not found"),
+			"instance x does not exist|instance x was not found|instance x under resource group|linode*not found"),
 		says(api.CauseVolumeMissing, "volume*not found|volume*does not exist|volume*doesn't exist|volume*could not be found|volume_not_found|"+
 			"disk*not found|disk*does not exist|disk*could not be found|image*not found|resource*was not found|resourcenotfound|resource_not_found|"+
 			"no such volume|no such disk|vmdk was not found|volume*has been deleted"),
@@ -58,9 +63,9 @@ func attachRows() []row {
 		says(api.CauseDanglingAttachment, "volumeinuse|resource_in_use|resourceinuse|already being used|already attached|already_attached|"+
 			"already in use|is in use|in use by|in-use|currently attached|still attached|attached to*wrong|attached to*another|attached to*different|"+
 			"attached to other|attached to multiple|volume is attached|already published|published to*another|already mapped|dangling|"+
-			"not in expected unattached state|failed to lock the file"),
+			"not in expected unattached state|failed to lock the file|diskinuse"),
 		says(api.CauseAttachStuck, "deadline exceeded|deadlineexceeded|but was attaching|stuck in attaching|in attaching state|still attaching|"+
-			"state*attaching|status*attaching|failed waiting on action|an operation with the given volume|is locked|pending event|pending action|"+
+			"state*attaching|status*attaching|status is reserved|status is detaching|failed waiting on action|an operation with the given volume|is locked|pending event|pending action|"+
 			"operation*in progress|operation*pending|attachdiskwhilebeingdetached|tobedetached"),
 		hints(api.CauseAttacherMissing, "timed out waiting for external-attacher|attachment timeout for volume"),
 		says(api.CauseAttachStuck, "timed out|timeout|context canceled"),
@@ -75,7 +80,7 @@ func attachRows() []row {
 
 func mountRows() []row {
 	return []row{
-		says(api.CauseNodePluginMissing, pluginMissing),
+		says(api.CauseNodePluginMissing, pluginMissing+"|"+socketDead),
 		says(api.CausePodSpecError, "secret *not found|secrets *not found|configmap *not found|configmaps *not found|references non-existent|"+
 			"failed to find the secret|hostpath type check failed|has volumemode*but is specified in|secretproviderclass*not found"),
 		says(api.CauseStatusMismatch, "volumeattachments.storage.k8s.io*not found|volumeattachments.storage.k8s.io*is forbidden|"+
