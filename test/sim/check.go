@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+// Property is something that must hold in every run.
+type Property string
+
+// The properties.
+const (
+	OneWriter Property = "one writer"
+	// RightTarget: no fence, detach or power-off hits the new holder or a bystander.
+	RightTarget Property = "right target"
+	// Consent: nothing is lost, and no running pod is cut off, unless that was allowed.
+	Consent Property = "consent"
+	// Recovery: once faults stop and a proof can be had, the pods run.
+	Recovery Property = "recovery"
+	// CleanUp: in the end every taint, fence and journal has gone.
+	CleanUp Property = "clean-up"
+	// Restraint: no run polls the API server without a pause.
+	Restraint Property = "restraint"
+)
+
+// Failure is a broken property.
+type Failure struct {
+	Broken Property
+	Detail string
+}
+
+func (f *Failure) Error() string { return string(f.Broken) + ": " + f.Detail }
+
+// witness runs after everything that could let a mount write.
+func (w *world) witness() {
+	for _, d := range w.disks {
+		for _, m := range d.mounts {
+			if !d.accepts(m.machine) {
+				m.refused = true
+			} else if m.overtaken && m.machine.computes() {
+				w.fail(OneWriter, "%s writes to %s after another machine has", m.machine.name, d.name)
+			}
+		}
+	}
+}
+
+// checkVictim runs as a cut lands on a machine. Allowed is whether its sender may cut off running pods.
+func (w *world) checkVictim(r request, m *machine, disks []*disk, allowed bool) {
+	for _, d := range disks {
+		for _, mounted := range d.mounts {
+			switch pod := mounted.pod; {
+			case mounted.machine != m || pod == nil || !d.accepts(m):
+			case pod.Scheduled.After(r.sent.Add(bindDelay)):
+				w.fail(RightTarget, "%s hit %s, which came to %s after it was sent", r.what, pod.Name, m.name)
+			case !allowed:
+				w.fail(Consent, "%s hit %s on %s, and that was not allowed", r.what, pod.Name, m.name)
+			}
+		}
+	}
+}
+
+func (w *world) checkPodDeletion(policy plan.Policy, pod *snapshot.Pod) {
+	for _, name := range w.lossesOf(w.appOf(pod)) {
+		if !slices.Contains(policy.AcceptedLosses, name) {
+			w.fail(Consent, "%s was lost", name)
+		}
+	}
+}
+
+// lossesOf returns what goes with the app's pod.
+func (w *world) lossesOf(a *app) (names []string) {
+	if a.kind == BarePod {
+		names = append(names, "pod/"+namespace+"/"+a.name)
+	}
+	for _, d := range a.disks {
+		if a.kind == ClaimOwner {
+			names = append(names, "pvc/"+d.claim().String())
+		}
+	}
+	return names
+}
+
+// stuck returns an app that should be running and is not, or nil.
+func (w *world) stuck() *app {
+	for _, a := range w.apps {
+		works := func(m *mount) bool {
+			if m.pod == nil || !m.machine.talks() {
+				return false
+			}
+			pod := w.api.Pods.Get(m.pod.Key())
+			return pod != nil && pod.UID == m.pod.UID && !pod.Deleting() && pod.Started() &&
+				!slices.ContainsFunc(a.disks, func(d *disk) bool { return !d.accepts(m.machine) })
+		}
+		if !slices.ContainsFunc(a.disks[0].mounts, works) && (a.kind != BarePod || len(w.podsOf(a)) > 0) {
+			return a
+		}
+	}
+	return nil
+}
+
+// leftovers lists what unmoor has in place.
+func (w *world) leftovers() []string {
+	left := slices.Clone(w.blocked)
+	for _, node := range w.api.Nodes.All() {
+		for _, taint := range node.Taints {
+			if strings.HasPrefix(taint.Key, snapshot.HoldTaintPrefix) {
+				left = append(left, "taint on "+node.Name)
+			}
+		}
+	}
+	for _, lease := range w.api.Leases.All() {
+		if plan.IsJournal(lease) {
+			left = append(left, lease.Name)
+		}
+	}
+	return left
+}

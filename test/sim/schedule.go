@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Schedule is everything that is chosen about a run. What is left, such as latencies, comes from Seed.
+type Schedule struct {
+	Seed     uint64
+	Storage  Storage
+	Workload Workload
+	Features Features
+	Faults   []Fault
+	Runs     []Run
+}
+
+// Storage is the kind of disk that the workload has.
+type Storage string
+
+// The kinds of storage.
+const (
+	// Hypervisor disks go to one machine at a time, and a detach stops the writer.
+	Hypervisor Storage = "hypervisor"
+	// Reattaching is a hypervisor disk whose attacher undoes an outside detach.
+	Reattaching Storage = "reattaching"
+	// ViaDriver is a hypervisor disk that only its CSI driver can safely detach.
+	ViaDriver Storage = "via-driver"
+	// ISCSI refuses a detach during a session, and a detach stops nobody.
+	ISCSI Storage = "iscsi"
+	// RBD takes any number of writers, unless their address is blocked.
+	RBD Storage = "rbd"
+	// RookFlex is RBD with no attach step, guarded by a record.
+	RookFlex Storage = "rook-flex"
+
+	sharedFiles Storage = "nfs"
+)
+
+func (s Storage) isHypervisor() bool { return s == Hypervisor || s == Reattaching || s == ViaDriver }
+func (s Storage) isCeph() bool       { return s == RBD || s == RookFlex }
+func (s Storage) attaches() bool     { return s != RookFlex && s != sharedFiles }
+
+// Workload is what runs on the first node at the start.
+type Workload string
+
+// The workloads.
+const (
+	StatefulSet Workload = "statefulset"
+	Deployment  Workload = "deployment"
+	// Deleting either of these loses something.
+	BarePod    Workload = "bare-pod"
+	ClaimOwner Workload = "claim-owner"
+)
+
+// Features is a set of complications.
+type Features uint
+
+// The complications.
+const (
+	// SecondDisk gives the pod another disk, and SecondPod adds a StatefulSet with its own.
+	SecondDisk Features = 1 << iota
+	SecondPod
+	// SharedVolume gives the pod a writable volume that cannot be fenced.
+	SharedVolume
+	NoCredentials
+	// SlowReads gives unmoor a stale cache, and uncached reads that are seconds apart.
+	SlowReads
+	// SkewedClocks sets nodes' clocks off by minutes, and unmoor's by seconds.
+	SkewedClocks
+	// LaggingCloud is late to report a change of power, in both directions.
+	LaggingCloud
+	// SharedAddress puts the first two nodes behind one public address.
+	SharedAddress
+	// StorageNetwork has nodes reach Ceph from an address that their Node does not list.
+	StorageNetwork
+	// DiskAtRisk gives each machine a disk that is deleted with it.
+	DiskAtRisk
+	// Forgotten starts with the disk on the first machine, unknown to Kubernetes, and its pod on the second.
+	Forgotten
+
+	endOfFeatures
+)
+
+func (f Features) has(one Features) bool { return f&one != 0 }
+
+func (f Features) String() string {
+	var set []string
+	for i, name := range strings.Fields(`second-disk second-pod shared-volume no-credentials slow-reads skewed-clocks
+		lagging-cloud shared-address storage-network disk-at-risk forgotten`) {
+		if f.has(1 << i) {
+			set = append(set, name)
+		}
+	}
+	return strings.Join(set, " ")
+}
+
+// Fault is something that goes wrong. Its moment is a time, or one of unmoor's calls,
+// which is how it finds the gap between two steps.
+type Fault struct {
+	Kind FaultKind
+	// Node is 0 for the first holder. The last node is spared, so that a pod has somewhere to go.
+	Node int
+	At   time.Duration
+	// Call, if set, is the number of the call to a provider or write to the API server
+	// that the fault comes just before. The caller then stalls for Stall.
+	Call  int
+	Stall time.Duration
+}
+
+func (f Fault) String() string {
+	if f.Call > 0 {
+		return fmt.Sprintf("before call %d: %s %s, stall %s", f.Call, f.Kind, nodeName(f.Node), f.Stall)
+	}
+	return fmt.Sprintf("at %s: %s %s", f.At, f.Kind, nodeName(f.Node))
+}
+
+// Run is one copy of unmoor: a person's fix, or a controller that believes itself the leader.
+type Run struct {
+	At                          time.Duration
+	Controller, Fence, PowerOff bool
+	// Asserts has the person pass --node-is-off for the machines that are off as they start.
+	Asserts bool
+	// Thinks is how long the person takes to say yes.
+	Thinks time.Duration
+}
+
+func (s Schedule) String() string {
+	lines := []string{strings.TrimSpace(fmt.Sprintf("seed %d: %s on %s %s", s.Seed, s.Workload, s.Storage, s.Features))}
+	for _, f := range s.Faults {
+		lines = append(lines, "  "+f.String())
+	}
+	for _, r := range s.Runs {
+		lines = append(lines, fmt.Sprintf("  run %+v", r))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
