@@ -32,6 +32,11 @@ func (i Intent) Record(step Step, outcome Outcome, detail string, at time.Time) 
 	if step.Action.AtProvider() {
 		i.recordCall(step, outcome, at)
 	}
+	for n := range i.Holds {
+		if step.Action == HoldNode && i.Holds[n].Node == step.Node && (outcome == Outdated || outcome == Rejected) {
+			i.Holds[n].Pending = time.Time{}
+		}
+	}
 	switch outcome {
 	case Succeeded:
 		i.setbacks = 0

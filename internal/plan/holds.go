@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,7 +21,7 @@ func (r *run) hold(name string, until Until, volumes ...*Volume) *Decision {
 	}
 	d := r.step(r.taintStep(HoldNode, node), volumes...)
 	if d.Kind == Act {
-		r.recordHold(name, until)
+		r.recordHold(name, until).Pending = r.s.At
 	}
 	return d
 }
@@ -31,7 +32,7 @@ func (r *run) taintStep(action Action, node *snapshot.Node) Step {
 
 // recordHold only ever lengthens a hold. One that lasts until a reboot takes the
 // boot ID anew each time that a fence is relied on: an earlier reboot does not end it.
-func (r *run) recordHold(name string, until Until) {
+func (r *run) recordHold(name string, until Until) *Hold {
 	order := []Until{UntilFreed, UntilRunning, UntilReboot}
 	i := slices.IndexFunc(r.Holds, func(h Hold) bool { return h.Node == name })
 	if i < 0 {
@@ -44,6 +45,7 @@ func (r *run) recordHold(name string, until Until) {
 	if node := r.node(); until == UntilReboot && node != nil {
 		hold.BootID = node.BootID
 	}
+	return hold
 }
 
 // liftHolds takes off the holds and fences that are no longer needed, and puts
@@ -55,15 +57,21 @@ func (r *run) liftHolds() *Decision {
 	for i := 0; i < len(r.Holds); i++ {
 		hold, node := r.Holds[i], r.s.Nodes.Named(r.Holds[i].Node)
 		tainted := node != nil && node.HasTaint(r.HoldTaint())
+		if tainted {
+			r.Holds[i].Pending = time.Time{}
+		}
 		needed, d := r.isNeeded(hold)
 		switch {
 		case d != nil:
 			return d
 		case needed && !tainted && node != nil && hold.Until == UntilReboot:
+			r.Holds[i].Pending = r.s.At
 			return &Decision{Kind: Act, Step: r.taintStep(HoldNode, node)}
 		case needed:
 		case tainted:
 			return &Decision{Kind: Act, Step: r.taintStep(LiftHold, node)}
+		case node != nil && r.s.At.Sub(hold.Pending) < SettleTime:
+			// A taint that landed after its record had gone would stay for ever.
 		default:
 			r.Holds = slices.Delete(r.Holds, i, i+1)
 			i--

@@ -96,6 +96,8 @@ type Hold struct {
 	BootID string `json:"bootID,omitempty"`
 	// Since is when it was set or last lengthened.
 	Since time.Time `json:"since,omitzero"`
+	// Pending is when its taint was asked for, until that is known to have happened or failed.
+	Pending time.Time `json:"pending,omitzero"`
 }
 
 // Until is when a hold may be lifted.

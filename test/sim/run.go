@@ -72,6 +72,12 @@ func (w *world) becalm() {
 
 // operator runs fix as someone who can supply any proof and accepts the losses.
 func (w *world) operator() {
+	for _, d := range w.disks {
+		// unmoor never touches a disk that is held outside the cluster.
+		if m := d.on; m != nil && m.isOff() && w.api.Nodes.Named(m.name) == nil && w.api.Attachments.Named(d.attachments[m.index]) == nil {
+			d.detach(m)
+		}
+	}
 	policy := plan.Policy{Fence: true, MaxSilentPercent: 100, AcceptedLosses: w.lossesOf(w.apps[0])}
 	p := w.fix(policy, true, 0)
 	w.runFor(20*time.Minute, func() bool { return p.ended })
