@@ -25,6 +25,7 @@ func (x *subject) firstFit() *draft {
 		eachOverdue((*subject).notAttached),
 		eachOverdue((*subject).notMounted),
 		(*subject).providerDisagrees,
+		(*subject).boundToDeadNode,
 		eachWaiter((*subject).youngWarning),
 	} {
 		if d := rule(x); d != nil {

@@ -70,8 +70,8 @@ func (r *run) sharedAddress(addresses []string, fact snapshot.DiskFact) (owner, 
 			return node.Name, address
 		}
 	}
-	for _, journal := range Journals(r.s) {
-		if journal.Name != r.Name && slices.ContainsFunc(journal.Fences, func(b Block) bool { return among(b.Addresses) }) {
+	for _, journal := range journalsBut(r.s, r.Name) {
+		if slices.ContainsFunc(journal.Fences, func(b Block) bool { return among(b.Addresses) }) {
 			return "an earlier machine whose fence is recorded in " + journal.Name, address
 		}
 	}

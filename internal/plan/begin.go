@@ -83,7 +83,11 @@ func (b *beginning) add(f v1alpha1.Finding) *Refusal {
 		return unknownHolder(f)
 	}
 	machine := b.s.MachineOf(node, pv.Disk)
-	v := Volume{Name: pv.Name, Disk: pv.Disk, Cause: f.Cause, NodeID: machine.NodeID, Stage: Released}
+	inherited := false
+	if evacuates(f.Cause) {
+		machine, inherited = successorOf(b.s, machine)
+	}
+	v := Volume{Name: pv.Name, Disk: pv.Disk, Cause: f.Cause, NodeID: machine.NodeID, Stage: Released, Inherited: inherited}
 	if evacuates(f.Cause) || onWaitersNode(f.Cause) {
 		v.Stage = Held
 	}
@@ -177,6 +181,20 @@ func sameMachine(a, b snapshot.Machine) bool {
 		return false
 	}
 	return a.Key() == b.Key() || a.Is(b.NodeID) || b.Is(a.NodeID)
+}
+
+// successorOf returns the machine that runs the node's pods, and whether that may be
+// another than the one that an attachment names.
+func successorOf(s *snapshot.Snapshot, m snapshot.Machine) (snapshot.Machine, bool) {
+	node := s.Nodes.Named(m.Node)
+	if node == nil || runsOn(s, node, m) {
+		return m, false
+	}
+	registered, _ := s.CSINodes.Named(node.Name).Driver(m.Driver)
+	return snapshot.Machine{
+		Node: node.Name, Driver: m.Driver, NodeID: registered.NodeID,
+		ProviderID: node.ProviderID, SystemUUID: node.SystemUUID, Addresses: node.Addresses, Existed: node.Created,
+	}, true
 }
 
 // runsOn reports whether the node runs on that very machine.

@@ -113,6 +113,10 @@ func (r *run) diskObjection(v *Volume) *Refusal {
 	if r.policy.Unattended && r.isMultiAttach(v) {
 		return refusal(NeedsPerson, fmt.Sprintf("%s can be attached to several machines, so nothing else would stop a second writer", v), "a person running unmoor fix")
 	}
+	if v.Inherited && !r.isAsserted() && (!isHypervisorDisk(v, fact) || r.isMultiAttach(v)) {
+		return refusal(NoProof, fmt.Sprintf("%s was attached to an earlier Node named %s, whose machine may be another, and still writing", v, r.Machine.Node),
+			fmt.Sprintf("your word that every machine which had that name is off (--node-is-off %s)", r.Machine.Node))
+	}
 	return r.otherHolder(v, false)
 }
 

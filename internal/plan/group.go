@@ -109,7 +109,8 @@ func (r *run) widen() bool {
 
 func (r *run) widenTo(added Volume, beside *Volume) bool {
 	added.Cause, added.Stage = beside.Cause, Held
-	added.NodeID = r.s.MachineOf(r.Machine.Node, added.Disk).NodeID
+	machine, inherited := successorOf(r.s, r.s.MachineOf(r.Machine.Node, added.Disk))
+	added.NodeID, added.Inherited = machine.NodeID, inherited
 	added.Wanted = isWanted(r.s, added.Claim, r.Machine.Node)
 	i := slices.IndexFunc(r.Volumes, func(v Volume) bool { return v.Disk.Key() == added.Disk.Key() })
 	switch {

@@ -73,6 +73,8 @@ type Volume struct {
 	// NodeID is the machine's id for this volume's driver.
 	NodeID string `json:"nodeID,omitempty"`
 	Stage  Stage  `json:"stage"`
+	// Inherited is set when it was attached to an earlier Node of the same name.
+	Inherited bool `json:"inherited,omitempty"`
 	// Wanted is set when a pod should run with the volume afterwards.
 	Wanted bool `json:"wanted,omitempty"`
 	// Proof is the one that it was released on.

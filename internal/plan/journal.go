@@ -49,10 +49,12 @@ func IsJournal(lease *snapshot.Lease) bool {
 
 // Journals returns the intents that are written down, by name. It leaves out
 // unreadable ones, which Next refuses when it meets them.
-func Journals(s *snapshot.Snapshot) []Intent {
+func Journals(s *snapshot.Snapshot) []Intent { return journalsBut(s, "") }
+
+func journalsBut(s *snapshot.Snapshot, name string) []Intent {
 	var intents []Intent
 	for lease := range s.Leases.Unordered() {
-		if IsJournal(lease) {
+		if IsJournal(lease) && lease.Name != name {
 			if intent, err := ReadJournal(lease); err == nil {
 				intents = append(intents, intent)
 			}

@@ -41,6 +41,8 @@ func (d *disk) reconcileOn(i int, wanted bool) {
 		b.inUse = slices.Contains(node.InUse, d.unique)
 	}
 	was := b.state
+	// The forced detach is kept only where it can do no harm.
+	b.inUse = b.inUse && (node != nil || was != attaching)
 	switch {
 	case was == detached:
 		if wanted && node != nil && d.isFree() && (attachment == nil || !attachment.Deleting()) {

@@ -98,6 +98,8 @@ func (d *disk) admits(m *machine, pod *localPod) bool {
 	return true
 }
 
+func (d *disk) isUsedBy(pod *localPod) bool { return slices.Contains(pod.app.disks, d) }
+
 func (d *disk) mountOn(m *machine) *mount {
 	if i := slices.IndexFunc(d.mounts, func(o *mount) bool { return o.machine == m }); i >= 0 {
 		return d.mounts[i]
@@ -161,7 +163,7 @@ func (d *disk) publish(m *machine) string {
 	case m.power == snapshot.Gone:
 		return "rpc error: code = Internal desc = the instance is terminated"
 	case d.on != nil:
-		return "rpc error: code = Internal desc = VolumeInUse: " + d.Handle + " is already attached to an instance"
+		return "rpc error: code = FailedPrecondition desc = volume is attached to the wrong droplet (" + d.on.id + "), detach the volume to fix it"
 	}
 	d.on = m
 	d.w.log("%s is attached to %s", d.name, m.name)

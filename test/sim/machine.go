@@ -33,7 +33,7 @@ type machine struct {
 
 func (w *world) newMachine(index int) *machine {
 	host := strconv.Itoa(index + 1)
-	m := &machine{w: w, index: index, name: nodeName(index), id: "i-" + strconv.Itoa(len(w.machines)), addresses: []string{"10.0.0." + host}}
+	m := &machine{w: w, index: index, name: nodeName(index), id: strconv.Itoa(100 + len(w.machines)), addresses: []string{"10.0.0." + host}}
 	m.cephAddress = m.addresses[0]
 	if w.Features.has(SharedAddress) && index < 2 {
 		m.cephAddress = "192.0.2.1"

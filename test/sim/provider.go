@@ -125,7 +125,9 @@ func (p *process) Cut(ctx context.Context, cut provider.Cut) error {
 			if !slices.Contains(cut.Addresses, m.cephAddress) {
 				continue
 			}
-			if m.name != cut.Machine.Node {
+			// Nothing can warn of a machine that has no Node, or got one moments ago.
+			node := w.api.Nodes.Named(m.name)
+			if m.name != cut.Machine.Node && node != nil && (m.boot == 1 && m.index == slices.Index(w.machines, m) || r.sent.Sub(node.Created) > time.Minute) {
 				w.fail(RightTarget, "the fence on %s hit %s", cut.Machine.Node, m.name)
 			}
 			w.checkVictim(r, m, w.disks, allowed)

@@ -29,8 +29,8 @@ func (c *Client) deletePod(ctx context.Context, action plan.Action, pod plan.Obj
 	pods := c.typed.CoreV1().Pods(pod.Namespace)
 	options := metav1.DeleteOptions{GracePeriodSeconds: &pod.GraceSeconds, Preconditions: metav1.NewUIDPreconditions(pod.UID)}
 	switch action {
-	case plan.RestartPods:
-		// It is deleted for not having started, so any news of it calls for a new look.
+	case plan.MarkPods, plan.RestartPods:
+		// Any news of the pod may be that it has started, and calls for a new look.
 		options.Preconditions = unchanged(pod)
 	case plan.RemovePods:
 		options.GracePeriodSeconds = new(int64(0))
