@@ -14,3 +14,16 @@ manifests: ## Generate deploy/unmoor.yaml from the chart
 
 generate: ## Generate the Recovery type's CRD and deep copies
 	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd paths=./api/... output:crd:dir=$(CHART)/files
+
+.PHONY: controller-soak bench-failover bench-scale
+
+controller-soak: tools ## Repeat the Packet incident ten times under the controller (20 minutes)
+	go test -tags lab -count=1 -timeout 50m -v -run 'TestController/packet' ./test/controller -packet-rounds=10
+
+bench: bench-failover bench-scale
+
+bench-failover: build tools ## Time failovers beside their rivals, and draw docs/failover.svg (15 minutes)
+	go run ./bench/failover -unmoor bin/unmoor -svg docs/failover.svg
+
+bench-scale: build tools ## Measure the controller's memory, and its work for each change, on 5,000 nodes
+	go run ./bench/scale -unmoor bin/unmoor

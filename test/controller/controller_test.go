@@ -1,0 +1,40 @@
+//go:build lab
+
+package controller
+
+import (
+	"flag"
+	"testing"
+	"time"
+
+	"unmoor.io/unmoor/lab"
+	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/release"
+)
+
+const outage = 2 * time.Minute
+
+var packetRounds = flag.Int("packet-rounds", 1, "how often the Packet incident is repeated; each takes two minutes")
+
+func TestController(t *testing.T) {
+	shared := labtest.Start(t, lab.Options{})
+	shared.Binary(t)
+	if err := release.InstallType(t.Context(), shared.Cluster); err != nil {
+		t.Fatal(err)
+	}
+	together := map[string]func(*testing.T){"outages": outages}
+	for name, run := range map[string]func(*testing.T, *labtest.Lab){
+		"pods":     asPods,
+		"observe":  observeThenApprove,
+		"consent":  pauseAndOptOut,
+		"no-proof": nothingWithoutProof,
+		"reboot":   quickReboots,
+		"fence":    fenceUntilReboot,
+		"killed":   killedAfterEveryStep,
+		"with-fix": besideFix,
+		"packet":   packetDeleteAndRecreate,
+	} {
+		together[name] = func(t *testing.T) { run(t, shared) }
+	}
+	labtest.Together(t, together)
+}

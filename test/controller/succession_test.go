@@ -1,0 +1,103 @@
+//go:build lab
+
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	storagev1 "k8s.io/api/storage/v1"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/lab/driver"
+	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/release"
+	"unmoor.io/unmoor/lab/scenario"
+)
+
+func killedAfterEveryStep(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{})
+	s.install(append(release.Confined(s.Scenario.Scenario), "replicas=0", "mode=auto")...)
+	db := s.MustRun(scenario.Workload{})
+	s.Must(db.On.PowerOff())
+	kills := 0
+	for {
+		c := s.start(`"msg":"Step"`)
+		s.eventually(func(context.Context) error {
+			finished := func(r v1alpha1.Recovery) bool { return r.Status.Finished != nil }
+			if !c.hasEnded() && (len(s.marks()) > 0 || !slices.ContainsFunc(s.recoveries(), finished)) {
+				return errors.New("the successor neither takes a step nor finishes")
+			}
+			return nil
+		})
+		if !c.hasEnded() {
+			break
+		}
+		if kills++; kills == 10 {
+			t.Fatal("it makes no progress")
+		}
+	}
+	// The hold, the marking, the removal, the volumesInUse entry and the lifting. A kill can come a step late.
+	if kills < 3 {
+		t.Errorf("killed only %d times", kills)
+	}
+	s.awaitRepair(db, s.Nodes[1], plan.ProofMachineOff)
+	s.awaitClean()
+}
+
+// besideFix lets both find the machine off at the same moment.
+func besideFix(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{})
+	c := s.control("mode=auto")
+	db := s.MustRun(scenario.Workload{})
+	s.Must(db.On.PowerOff())
+	fix := s.Unmoor("fix", "pvc/"+db.Volumes[0].Claim, "-n", s.Namespace, "--yes", "--max-silent-percent=100", "--timeout=4m")
+	if fix.Code != 0 {
+		t.Errorf("fix: %+v", fix)
+	}
+	s.Must(s.WaitRunning(t.Context(), db, s.Nodes[1]))
+	s.boot(db.On)
+	s.awaitClean()
+	byFix, byController := strings.Contains(fix.Stderr, "done  force-delete"), c.said(`"action":"`+string(plan.RemovePods)+`"`)
+	if byFix == byController {
+		t.Errorf("the pod was removed by fix: %t; by the controller: %t", byFix, byController)
+	}
+}
+
+// packetDeleteAndRecreate keeps each session open until the controller is at work, by when the driver is deep in its backoff.
+func packetDeleteAndRecreate(t *testing.T, l *labtest.Lab) {
+	ctx := t.Context()
+	s := newScene(t, l, scenario.Options{Driver: driver.Packet()})
+	s.control("mode=auto")
+	app := s.MustRun(scenario.Workload{Kind: scenario.Deployment})
+	volume := app.Volumes[0]
+	for round := range *packetRounds {
+		began, old := time.Now(), app.On
+		s.Must(s.Cloud.SetSessionLinger(volume.Disk, time.Hour))
+		s.Must(s.Delete(ctx, app))
+		_, err := s.WaitForAttachment(ctx, volume, func(va storagev1.VolumeAttachment) bool { return va.Status.DetachError != nil })
+		s.Must(err)
+		app.On = s.Nodes[(round+1)%2]
+		app, err = s.Deploy(ctx, app)
+		s.Must(err)
+		s.eventually(func(context.Context) error {
+			if !slices.ContainsFunc(s.recoveries(), func(r v1alpha1.Recovery) bool { return r.Status.Started.After(began) }) {
+				return errors.New("no Recovery has begun")
+			}
+			return nil
+		})
+		s.Must(s.Cloud.EndSession(volume.Disk, old.ID))
+		s.Must(s.WaitRunning(ctx, app, nil))
+		s.awaitClean()
+		r := s.await(v1alpha1.ReasonRepaired, "")
+		t.Logf("round %d: %s repaired in %d steps, %s after the deletion", round+1, r.Status.Cause, len(r.Status.Steps), time.Since(began).Round(time.Second))
+		if writes := s.Witness.Writes(volume.Disk); writes[len(writes)-1].Node != app.On.Name {
+			t.Fatalf("the pod is not on %s", app.On.Name)
+		}
+	}
+}
