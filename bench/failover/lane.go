@@ -150,7 +150,9 @@ func (l *lane) runScript(ctx context.Context) error {
 
 func (l *lane) holderIsNotReady(ctx context.Context) error {
 	node, err := l.Client.CoreV1().Nodes().Get(ctx, l.holder.Name, metav1.GetOptions{})
-	isReady := func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue }
+	isReady := func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}
 	if err == nil && slices.ContainsFunc(node.Status.Conditions, isReady) {
 		return fmt.Errorf("%s is still Ready", node.Name)
 	}

@@ -21,6 +21,7 @@ import (
 	kubescheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/controller/mirror"
@@ -49,7 +50,7 @@ func NewClient(config *rest.Config) (client.WithWatch, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Log: logr.New(runtimelog.NullLogSink{})})
 	if err != nil {
 		return nil, fmt.Errorf("setting up a client: %w", err)
 	}

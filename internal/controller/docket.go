@@ -38,7 +38,10 @@ func subjectOf(v mirror.View, f v1alpha1.Finding) subject {
 		return nodeSubject(f.HolderNode)
 	}
 	if plan.Repairs(f.Cause) {
-		if intents, _ := plan.Begin(v.Snapshot, []v1alpha1.Finding{f}); len(intents) > 0 {
+		// Begin would search every Lease for a journal, which the subject does not depend on.
+		s := *v.Snapshot
+		s.Leases = &snapshot.Table[*snapshot.Lease]{}
+		if intents, _ := plan.Begin(&s, []v1alpha1.Finding{f}); len(intents) > 0 {
 			return subject(intents[0].Subject())
 		}
 	}
@@ -59,25 +62,34 @@ type docket struct {
 	histories map[subject]*history
 }
 
-// entry holds the cause according to the objects alone, and according to the last investigation.
-type entry struct{ apparent, confirmed v1alpha1.Cause }
+type entry struct {
+	apparent impression
+	// confirmed is the cause according to the last investigation.
+	confirmed v1alpha1.Cause
+}
+
+// impression is what the objects alone say of a volume. The zero value is nothing wrong.
+type impression struct {
+	cause     v1alpha1.Cause
+	offLimits bool
+}
 
 func newDocket() *docket {
 	return &docket{subjects: map[snapshot.Target]subject{}, entries: map[subject]map[snapshot.Target]entry{}, histories: map[subject]*history{}}
 }
 
-// note records what triage saw, which is "" for nothing wrong. It returns the subject that should hear of it, or "".
-func (d *docket) note(target snapshot.Target, s subject, cause v1alpha1.Cause) subject {
+// note records what triage saw. It returns the subject that should hear of it, or "".
+func (d *docket) note(target snapshot.Target, s subject, seen impression) subject {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if current, listed := d.subjects[target]; listed {
 		s = current
 	}
 	e := d.entries[s][target]
-	if e.apparent == cause {
+	if e.apparent == seen {
 		return ""
 	}
-	e.apparent = cause
+	e.apparent = seen
 	d.put(target, s, e)
 	return s
 }

@@ -24,8 +24,7 @@ const (
 type standing struct {
 	current atomic.Pointer[posture]
 	// doubt is the last failure to confirm that a node is silent.
-	doubt     atomic.Pointer[doubt]
-	reviewDue atomic.Bool
+	doubt atomic.Pointer[doubt]
 }
 
 type posture struct {
@@ -75,9 +74,6 @@ func (t *term) checkStanding(context.Context) {
 	t.mirror.Read(func(v mirror.View) { now = t.posture(v) })
 	before := t.standing.get()
 	t.standing.current.Store(&now)
-	if t.standing.reviewDue.Swap(false) {
-		t.reviewAll()
-	}
 	if now.standDown == before.standDown && now.paused == before.paused {
 		return
 	}

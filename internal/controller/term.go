@@ -176,5 +176,3 @@ func (l listener) Recovery(r *v1alpha1.Recovery) {
 	l.t.book.Touch(r.Name)
 	l.t.subjects.Add(subject(r.Spec.Subject))
 }
-
-func (l listener) Namespace(string) { l.t.standing.reviewDue.Store(true) }

@@ -15,17 +15,17 @@ import (
 func (t *term) triage(_ context.Context, target snapshot.Target) (again time.Duration) {
 	t.metrics.diagnoses.Inc()
 	var s subject
-	var cause v1alpha1.Cause
+	var seen impression
 	t.mirror.Read(func(v mirror.View) {
 		if !t.selects(v, target) {
 			return
 		}
 		again = whenItMayBeStuck(v, target)
 		for _, f := range t.diagnose(v, target) {
-			s, cause = subjectOf(v, f), f.Cause
+			s, seen = subjectOf(v, f), impression{f.Cause, t.objectToFinding(v, f) != nil}
 		}
 	})
-	if s = t.docket.note(target, s, cause); s != "" {
+	if s = t.docket.note(target, s, seen); s != "" {
 		t.subjects.Add(s)
 	}
 	return again

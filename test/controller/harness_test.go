@@ -133,7 +133,7 @@ func (s *scene) awaitEvent(namespace, object string, texts ...string) {
 	})
 }
 
-// longerThanARepair is how long a test watches for what must not happen: a node is overdue after 10.5 s.
+// longerThanARepair is how long a test watches for what must not happen: a node is overdue after 11 s.
 const longerThanARepair = 20 * time.Second
 
 func (s *scene) changingNothing(do func()) {

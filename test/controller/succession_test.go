@@ -13,6 +13,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/controller"
 	"unmoor.io/unmoor/internal/plan"
 	"unmoor.io/unmoor/lab/driver"
 	"unmoor.io/unmoor/lab/labtest"
@@ -50,20 +51,27 @@ func killedAfterEveryStep(t *testing.T, l *labtest.Lab) {
 	s.awaitClean()
 }
 
-// besideFix lets both find the machine off at the same moment.
+// besideFix sets both to work at the same moment.
 func besideFix(t *testing.T, l *labtest.Lab) {
 	s := newScene(t, l, scenario.Options{})
 	c := s.control("mode=auto")
 	db := s.MustRun(scenario.Workload{})
+	s.kubectl("annotate", "namespace", s.release.Name, controller.PauseAnnotation+"=true")
 	s.Must(db.On.PowerOff())
-	fix := s.Unmoor("fix", "pvc/"+db.Volumes[0].Claim, "-n", s.Namespace, "--yes", "--max-silent-percent=100", "--timeout=4m")
-	if fix.Code != 0 {
-		t.Errorf("fix: %+v", fix)
+	s.Must(s.WaitNotReady(t.Context(), db.On))
+	var output strings.Builder
+	fix := s.Command("fix", "pvc/"+db.Volumes[0].Claim, "-n", s.Namespace, "--yes", "--max-silent-percent=100", "--timeout=4m")
+	fix.Stdout, fix.Stderr = &output, &output
+	s.Must(fix.Start())
+	s.kubectl("annotate", "namespace", s.release.Name, controller.PauseAnnotation+"-")
+	if err := fix.Wait(); err != nil {
+		t.Errorf("fix: %v", err)
 	}
+	t.Log(output.String())
 	s.Must(s.WaitRunning(t.Context(), db, s.Nodes[1]))
 	s.boot(db.On)
 	s.awaitClean()
-	byFix, byController := strings.Contains(fix.Stderr, "done  force-delete"), c.said(`"action":"`+string(plan.RemovePods)+`"`)
+	byFix, byController := strings.Contains(output.String(), "done  force-delete"), c.said(`"action":"`+string(plan.RemovePods)+`"`)
 	if byFix == byController {
 		t.Errorf("the pod was removed by fix: %t; by the controller: %t", byFix, byController)
 	}

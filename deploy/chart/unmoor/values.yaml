@@ -15,7 +15,7 @@ fencing:
   fence: false
   # Power it off where it cannot be fenced.
   powerOff: false
-  # How long its node must have been silent.
+  # How long its node must have been silent. Less than 40s counts as 40s.
   delay: 1m
 
 limits:
@@ -109,6 +109,8 @@ admission:
     enabled: true
     # Warn or Deny.
     action: Warn
+    # Check only these namespaces, as a label selector with matchLabels or matchExpressions.
+    namespaceSelector: {}
   # Limit the controller's service account to the fields that it needs.
   confine:
     enabled: true

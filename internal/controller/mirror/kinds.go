@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -31,10 +30,7 @@ func (m *Mirror) newFeeds() []*feed {
 	feeds := []*feed{
 		pods, events, records, leases,
 		tableFeed(snapshot.KindNodes, &corev1.NodeList{}, s.Nodes, trim.Node, m.nodeChanged),
-		tableFeed(snapshot.KindClaims, &corev1.PersistentVolumeClaimList{}, s.Claims, trim.Claim, either(func(c *snapshot.Claim) {
-			m.touchClaim(c.Key())
-			m.touchVolume(c.Volume)
-		})),
+		tableFeed(snapshot.KindClaims, &corev1.PersistentVolumeClaimList{}, s.Claims, trim.Claim, m.claimChanged),
 		tableFeed(snapshot.KindVolumes, &corev1.PersistentVolumeList{}, s.Volumes, trim.Volume, either(func(v *snapshot.Volume) { m.touchVolume(v.Name) })),
 		tableFeed(snapshot.KindAttachments, &storagev1.VolumeAttachmentList{}, s.Attachments, trim.Attachment, either(func(a *snapshot.Attachment) { m.touchVolume(a.Volume) })),
 		tableFeed(snapshot.KindCSINodes, &storagev1.CSINodeList{}, s.CSINodes, trim.CSINode, either(func(n *snapshot.CSINode) { m.touchNode(n.Name) })),
@@ -180,12 +176,6 @@ func trimRecovery(recovery *v1alpha1.Recovery) *v1alpha1.Recovery {
 	trimmed := *recovery
 	trimmed.ManagedFields = nil
 	return &trimmed
-}
-
-func (m *Mirror) namespaceChanged(old, now *snapshot.Meta) {
-	if old != nil && now != nil && !reflect.DeepEqual(old, now) {
-		m.listener.Namespace(now.Name)
-	}
 }
 
 func (m *Mirror) recoveryChanged(old, now *v1alpha1.Recovery) {

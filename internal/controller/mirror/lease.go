@@ -17,6 +17,10 @@ import (
 	"unmoor.io/unmoor/internal/source/trim"
 )
 
+// Overdue is when a node counts as silent. It leaves a slow request more room than a proof
+// does, so that a large healthy cluster does not keep its provider busy.
+const Overdue = plan.Overdue + 500*time.Millisecond
+
 // heartbeat is what is known of a node's renewals.
 type heartbeat struct {
 	// written is the last renewal on the node's own clock, which serves only to tell it from the next.
@@ -42,7 +46,7 @@ func (m *Mirror) hear(lease *snapshot.Lease) {
 	h, old := m.heartbeats[name], m.store.NodeLease(name)
 	switch {
 	case h == nil:
-		m.heartbeats[name] = &heartbeat{written: written, timer: time.AfterFunc(plan.Overdue, func() { m.expire(name) })}
+		m.heartbeats[name] = &heartbeat{written: written, timer: time.AfterFunc(Overdue, func() { m.expire(name) })}
 		if lease.Seen = now; written.After(now) {
 			lease.Renewed = now
 		}
@@ -50,7 +54,7 @@ func (m *Mirror) hear(lease *snapshot.Lease) {
 		lease.Seen, lease.Renewed = old.Seen, old.Renewed
 	default:
 		lease.Seen, lease.Renewed, h.written = now, now, written
-		h.timer.Reset(plan.Overdue)
+		h.timer.Reset(Overdue)
 		if m.silent[name] {
 			delete(m.silent, name)
 			m.touchNode(name)
@@ -61,7 +65,7 @@ func (m *Mirror) hear(lease *snapshot.Lease) {
 func (m *Mirror) expire(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if lease := m.store.NodeLease(name); lease != nil && time.Since(lease.Seen) >= plan.Overdue {
+	if lease := m.store.NodeLease(name); lease != nil && time.Since(lease.Seen) >= Overdue {
 		m.silent[name] = true
 		m.listener.Node(name)
 	}
@@ -74,7 +78,7 @@ func (m *Mirror) restartSilence() {
 		lease := *m.store.NodeLease(name)
 		lease.Seen = time.Now()
 		m.store.Leases.Put(&lease)
-		h.timer.Reset(plan.Overdue)
+		h.timer.Reset(Overdue)
 	}
 }
 

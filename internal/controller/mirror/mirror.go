@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unmoor.io/unmoor/api/v1alpha1"
@@ -25,8 +26,6 @@ type Listener interface {
 	Node(name string)
 	// Recovery is told of a change to the spec of a Recovery, and of its deletion.
 	Recovery(*v1alpha1.Recovery)
-	// Namespace is told of a change to a namespace's labels or annotations.
-	Namespace(name string)
 }
 
 // Mirror is safe for concurrent use.
@@ -38,6 +37,7 @@ type Mirror struct {
 	// store holds only the pods that have a claim or have opted out.
 	store      *snapshot.Snapshot
 	namespaces map[string]*snapshot.Meta
+	claimsIn   map[string]sets.Set[string]
 	recoveries map[string]*v1alpha1.Recovery
 	heartbeats map[string]*heartbeat
 	silent     map[string]bool
@@ -58,7 +58,7 @@ func New(c client.WithWatch, log logr.Logger) *Mirror {
 		client: c, log: log, store: snapshot.New(), listener: deaf{},
 		namespaces: map[string]*snapshot.Meta{}, recoveries: map[string]*v1alpha1.Recovery{},
 		heartbeats: map[string]*heartbeat{}, silent: map[string]bool{},
-		journals: map[string]plan.Intent{}, journalsOn: map[string][]string{},
+		journals: map[string]plan.Intent{}, journalsOn: map[string][]string{}, claimsIn: map[string]sets.Set[string]{},
 	}
 	m.feeds = m.newFeeds()
 	return m
@@ -136,4 +136,3 @@ type deaf struct{}
 func (deaf) Volume(snapshot.Target)      {}
 func (deaf) Node(string)                 {}
 func (deaf) Recovery(*v1alpha1.Recovery) {}
-func (deaf) Namespace(string)            {}

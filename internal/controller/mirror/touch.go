@@ -1,10 +1,12 @@
 package mirror
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -38,6 +40,31 @@ func (m *Mirror) podChanged(old, now *snapshot.Pod) {
 			m.touchClaim(claim)
 		}
 	})(old, now)
+}
+
+func (m *Mirror) claimChanged(old, now *snapshot.Claim) {
+	claim := cmp.Or(now, old)
+	names := m.claimsIn[claim.Namespace]
+	switch {
+	case names == nil:
+		m.claimsIn[claim.Namespace] = sets.New(claim.Name)
+	case now != nil:
+		names.Insert(claim.Name)
+	case names.Delete(claim.Name).Len() == 0:
+		delete(m.claimsIn, claim.Namespace)
+	}
+	m.touchClaim(claim.Key())
+	m.touchVolume(claim.Volume)
+}
+
+// namespaceChanged has its claims looked at: labels select them, and an annotation opts them out.
+func (m *Mirror) namespaceChanged(old, now *snapshot.Meta) {
+	if now == nil || old != nil && maps.Equal(old.Labels, now.Labels) && maps.Equal(old.Annotations, now.Annotations) {
+		return
+	}
+	for name := range m.claimsIn[now.Name] {
+		m.touchClaim(snapshot.Key{Namespace: now.Name, Name: name})
+	}
 }
 
 func (m *Mirror) eventChanged(_, now *snapshot.Event) {

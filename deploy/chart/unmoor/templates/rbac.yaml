@@ -46,7 +46,7 @@ rules:
     verbs: [delete]
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
-    verbs: [update, delete{{ if eq (get .Values.causes "dangling-attachment" | default .Values.mode) "approve" }}, create{{ end }}]
+    verbs: [update, delete{{ if has "approve" (append (values .Values.causes) .Values.mode) }}, create{{ end }}]
   {{- end }}
   {{- if $evacuates }}
   - apiGroups: [""]
