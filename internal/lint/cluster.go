@@ -14,7 +14,7 @@ import (
 )
 
 // settling is how long a new node has to register its plugins.
-const settling = 5 * time.Minute
+const settling = 2 * time.Minute
 
 // checkCluster applies the rules that need nodes.
 func (l *linter) checkCluster() {
@@ -97,7 +97,7 @@ func (l *linter) checkOutOfService(node *snapshot.Node, object *Object) {
 	l.report(problem{
 		rule: RuleStaleOutOfService, object: object,
 		summary: fmt.Sprintf("%s is Ready but has the out-of-service taint, so Kubernetes detaches its volumes without waiting for them to be unmounted.", object),
-		remedy:  "Once the machine has rebooted since it was tainted, remove the taint. If unmoor set it, unmoor fix does that.",
+		remedy:  "Once the machine has rebooted since it was tainted, remove the taint.",
 		patch:   fmt.Sprintf(`[{"op":"test","path":"/spec/taints/%[1]d/key","value":%[2]q},{"op":"remove","path":"/spec/taints/%[1]d"}]`, i, corev1.TaintNodeOutOfService),
 	})
 }
@@ -122,7 +122,7 @@ func (l *linter) checkSlots(node *snapshot.Node, object *Object) {
 func (l *linter) checkPlugins(node *snapshot.Node, object *Object, inUse map[string][]*Volume) {
 	// Tainted and Windows nodes are often meant to go without.
 	reserved := slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
-	if reserved || !node.IsReady() || node.Labels[corev1.LabelOSStable] == "windows" || l.Cluster.At.Sub(node.Created) < settling {
+	if reserved || !node.IsReady() || node.Labels[corev1.LabelOSStable] == "windows" {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(inUse)) {
@@ -130,11 +130,15 @@ func (l *linter) checkPlugins(node *snapshot.Node, object *Object, inUse map[str
 			continue
 		}
 		if i := slices.IndexFunc(inUse[name], func(v *Volume) bool { return reaches(v, node) }); i >= 0 {
-			l.report(problem{
+			p := problem{
 				rule: v1alpha1.CauseNodePluginMissing, object: object, about: &storage{driver: name},
 				summary: fmt.Sprintf("%s has no plugin of %s. A pod that is scheduled there with a volume such as %s will not start.", object, name, inUse[name][i].Name),
 				remedy:  "Check the selector, the tolerations and the pods of the driver's DaemonSet.",
-			})
+			}
+			if l.Cluster.At.Sub(node.Created) < settling {
+				p.note, p.remedy = true, "The node is new, so the plugin may still be starting. Lint again in two minutes."
+			}
+			l.report(p)
 		}
 	}
 }

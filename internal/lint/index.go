@@ -64,9 +64,10 @@ const defaultClass = "*"
 // linter is one run: the input, its indexes, and the findings so far.
 type linter struct {
 	*Input
-	workloads   []*workload
-	inNamespace map[string][]*workload
+	workloads []*workload
+	labelled  map[podLabel][]*workload
 
+	byName  index[*workload]
 	claims  index[*Claim]
 	classes index[*Class]
 	drivers index[*Driver]
@@ -79,11 +80,13 @@ type linter struct {
 
 func newLinter(in *Input) *linter {
 	l := &linter{
-		Input: in, inNamespace: map[string][]*workload{}, storage: map[storageKey]*storage{},
-		claims: index[*Claim]{}, classes: index[*Class]{}, drivers: index[*Driver]{},
+		Input: in, labelled: map[podLabel][]*workload{}, storage: map[storageKey]*storage{},
+		byName: index[*workload]{}, claims: index[*Claim]{}, classes: index[*Class]{}, drivers: index[*Driver]{},
 		volumes: index[*Volume]{}, reserved: index[*Volume]{}, unclaimed: index[*Volume]{},
 	}
+	named := map[string]bool{}
 	for _, c := range in.Claims {
+		named[c.Spec.Volume] = true
 		l.claims.add(nameBeside(&c.Object, c.Name), c)
 	}
 	for _, c := range in.Classes {
@@ -99,7 +102,7 @@ func newLinter(in *Input) *linter {
 		l.volumes.add(v.Name, v)
 		if claim := v.Spec.Claim; claim.Name != "" {
 			l.reserved.add(cmp.Or(claim.Namespace, corev1.NamespaceDefault)+"/"+claim.Name, v)
-		} else {
+		} else if !named[v.Name] {
 			l.unclaimed.add(v.Spec.StorageClass, v)
 		}
 	}

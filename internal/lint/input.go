@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -119,6 +120,8 @@ type Claim struct {
 	Spec *snapshot.Claim
 	// DefaultClass is set when it leaves the class to the cluster.
 	DefaultClass bool
+	// Selector narrows the volumes that it can bind to.
+	Selector labels.Selector
 	// Path leads to a template within its workload.
 	Path []string
 }

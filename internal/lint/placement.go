@@ -1,16 +1,23 @@
 package lint
 
 import (
-	"fmt"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"unmoor.io/unmoor/internal/snapshot"
 )
+
+// namesHost recognises the labels that differ on every node, such as topology.topolvm.io/node.
+func namesHost(key string) bool {
+	name := path.Base(key)
+	return key == metav1.ObjectNameField || name == "hostname" || name == "nodename" || name == "node" && strings.HasPrefix(key, "topology.")
+}
 
 // onlyHost returns the one node that the selector allows by name, or "".
 func onlyHost(selector *corev1.NodeSelector) string {
@@ -21,7 +28,7 @@ func onlyHost(selector *corev1.NodeSelector) string {
 	for _, term := range selector.NodeSelectorTerms {
 		rules := slices.Concat(term.MatchExpressions, term.MatchFields)
 		i := slices.IndexFunc(rules, func(r corev1.NodeSelectorRequirement) bool {
-			return (r.Key == corev1.LabelHostname || r.Key == metav1.ObjectNameField) && r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1
+			return namesHost(r.Key) && r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1
 		})
 		if i < 0 || host != "" && host != rules[i].Values[0] {
 			return ""
@@ -56,8 +63,13 @@ func (l *linter) pin(w *workload) string {
 			return fitting[0]
 		}
 	}
-	if host := w.Pod.NodeSelector[corev1.LabelHostname]; host != "" || w.Pod.Affinity.NodeAffinity == nil {
-		return host
+	for _, key := range slices.Sorted(maps.Keys(w.Pod.NodeSelector)) {
+		if namesHost(key) {
+			return w.Pod.NodeSelector[key]
+		}
+	}
+	if w.Pod.Affinity.NodeAffinity == nil {
+		return ""
 	}
 	return onlyHost(w.Pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
 }
@@ -86,43 +98,11 @@ func (l *linter) anchorsOf(w *workload) map[string]bool {
 		}
 	}
 	for _, term := range w.requiredTerms() {
-		if term.TopologyKey == corev1.LabelHostname && term.LabelSelector != nil {
+		if bindsToHost(term) {
 			l.follow(w, term)
 		}
 	}
 	return w.anchors
-}
-
-// follow anchors the workload to the pods that the term selects, unless those are on several nodes.
-func (l *linter) follow(w *workload, term corev1.PodAffinityTerm) {
-	selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-	if err != nil {
-		return
-	}
-	namespaces := term.Namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{namespaceOf(&w.Object)}
-	}
-	var leaders []*workload
-	for _, namespace := range namespaces {
-		for _, other := range l.inNamespace[namespace] {
-			if !selector.Matches(labels.Set(other.Pod.Labels)) {
-				continue
-			}
-			if other.several() && len(other.requiredTerms()) == 0 && len(l.anchorsOf(other)) == 0 {
-				return
-			}
-			leaders = append(leaders, other)
-		}
-	}
-	// This also joins workloads that follow the same pods, when those are not in the input.
-	w.anchors[fmt.Sprint("pods ", namespaces, selector)] = true
-	for _, leader := range leaders {
-		w.anchors[identity(&leader.Object)] = true
-		for anchor := range l.anchorsOf(leader) {
-			w.anchors[anchor] = true
-		}
-	}
 }
 
 // staysTogether reports whether the workload's own pods can share the storage.
@@ -138,9 +118,12 @@ func (l *linter) revisionsStayTogether(w *workload, s *storage) bool {
 	return l.staysTogether(w, s) && (!perRevision || l.pin(w) != "")
 }
 
-// sideBySide reports whether two workloads always run on the same node.
-func (l *linter) sideBySide(a, b *workload) bool {
+// sideBySide reports whether the pods of two workloads that use the storage always run on the same node.
+func (l *linter) sideBySide(a, b *workload, s *storage) bool {
 	ofA, ofB := l.anchorsOf(a), l.anchorsOf(b)
+	if ofB[podAnchor(a, a.podOwning(s))] || ofA[podAnchor(b, b.podOwning(s))] {
+		return true
+	}
 	for anchor := range ofA {
 		if ofB[anchor] {
 			return true

@@ -8,8 +8,13 @@ import (
 	"unmoor.io/unmoor/internal/rollout"
 )
 
+// keepsOldPods reports whether an update at that scale stops no old pod until a new one is ready.
+func (w *workload) keepsOldPods(replicas int32) bool {
+	return w.Update != nil && replicas > 0 && (w.Update.KeepsOld || rollout.Deadlocks(w.Update.Strategy, replicas))
+}
+
 func (l *linter) checkRollout(w *workload) {
-	if w.Update == nil || w.fewest() == 0 || !w.Update.KeepsOld && !rollout.Deadlocks(w.Update.Strategy, w.fewest()) {
+	if !w.keepsOldPods(w.fewest()) {
 		return
 	}
 	s := worst(w.uses, v1alpha1.CauseRolloutDeadlock, func(s *storage) bool { return !l.revisionsStayTogether(w, s) })

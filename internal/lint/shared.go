@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -36,6 +37,13 @@ func (l *linter) checkReplicas(w *workload) {
 		runs = fmt.Sprintf("%s runs %d pods at once", w, w.Pods)
 		p.patch = mergePatch(1, w.PodsPath...)
 	}
+	// One pod can turn an update that finished into one that cannot.
+	if w.keepsOldPods(1) && !w.keepsOldPods(w.fewest()) {
+		p.remedy += " With one pod, also set maxSurge: 0 and maxUnavailable: 1."
+		if w.autoscaler == nil {
+			p.patch = `{"spec":{"replicas":1,` + strings.TrimPrefix(w.Update.Patch, `{"spec":{`)
+		}
+	}
 	outcome := "those on other nodes than the first"
 	if s.sharing == onePod {
 		outcome = "all but one"
@@ -62,7 +70,7 @@ func (l *linter) checkSharers() {
 		all := users[s]
 		holder := all[max(slices.IndexFunc(all, func(w *workload) bool { return !w.Finite }), 0)]
 		for _, w := range all {
-			if identity(&w.Object) != identity(&holder.Object) && (s.sharing == onePod || !l.sideBySide(holder, w)) {
+			if identity(&w.Object) != identity(&holder.Object) && (s.sharing == onePod || !l.sideBySide(holder, w, s)) {
 				l.reportSharer(s, holder, w)
 			}
 		}
@@ -80,6 +88,8 @@ func (l *linter) reportSharer(s *storage, holder, w *workload) {
 	case holder.Finite:
 		p.note, outcome = true, "if their runs overlap on different nodes, one waits for the other to finish"
 		p.remedy = "Nothing, if that wait is acceptable."
+	case l.pin(w) != "":
+		p.remedy = "Pin both to the same node, or move to a shared filesystem."
 	default:
 		p.patch = followPatch(w, holder, s)
 	}
@@ -92,12 +102,8 @@ func (w *workload) podIsImmutable() bool { return w.Kind == "Job" || w.Kind == "
 // followPatch keeps the workload beside the holder, or is "" if no affinity can do that.
 func followPatch(w, holder *workload, s *storage) string {
 	follow := holder.Pod.Labels
-	if slices.Contains(holder.owns, s) {
-		for _, template := range holder.ClaimTemplates {
-			if ordinal, found := strings.CutPrefix(s.key.Name, template.Name+"-"+holder.Name); found {
-				follow = map[string]string{"statefulset.kubernetes.io/pod-name": holder.Name + ordinal}
-			}
-		}
+	if pod := holder.podOwning(s); pod != "" {
+		follow = map[string]string{appsv1.StatefulSetPodNameLabel: pod}
 	} else if len(holder.Selector) > 0 {
 		// Unlike the pod's other labels, these survive an upgrade.
 		follow = holder.Selector

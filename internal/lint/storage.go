@@ -3,11 +3,13 @@ package lint
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/driver"
@@ -98,7 +100,7 @@ func (l *linter) intern(key storageKey, s *storage) *storage {
 }
 
 // unattachedClass matches the usual names of classes that are node-local or a file server.
-var unattachedClass = regexp.MustCompile(`(^|[-_.])(local|localpv|hostpath|topolvm|nfs|efs|smb|azurefile)($|[-_.])`)
+var unattachedClass = regexp.MustCompile(`(^|[-_.])(local|localpv|hostpath|topolvm|lvm|directpv|nfs|efs|smb|azurefile)($|[-_.])`)
 
 func (l *linter) storageBehind(c *Claim) *storage {
 	if s := l.storage[storageKey{claim: c}]; s != nil {
@@ -110,7 +112,8 @@ func (l *linter) storageBehind(c *Claim) *storage {
 	if s.volume = l.volumeOf(c, class); s.volume != nil {
 		// Kubernetes goes by the volume's modes, not the claim's.
 		s.driver, modes = s.volume.Spec.Disk.Driver, s.volume.Spec.AccessModes
-	} else if class != nil && c.Spec.Volume == "" {
+	} else if class != nil && (c.Spec.Volume == "" || !isBlockDevice(class.Driver)) {
+		// A hand-made volume of any kind may borrow the name of a block class.
 		s.driver = class.Driver
 	}
 	s.sharing, s.why = l.sharingOf(s, modes)
@@ -122,6 +125,9 @@ func (l *linter) sharingOf(s *storage, modes []corev1.PersistentVolumeAccessMode
 	switch {
 	case slices.Contains(c.Spec.AccessModes, corev1.ReadWriteOncePod):
 		return onePod, "is ReadWriteOncePod"
+	case isNodeLocal(s.driver) && s.volume != nil && s.volume.Spec.NodeAffinity == nil:
+		// A plain hostPath neither blocks pods nor draws them together.
+		return anyNodes, ""
 	case isNodeLocal(s.driver), s.volume != nil && onlyHost(s.volume.Spec.NodeAffinity) != "":
 		return itsNode, ""
 	case len(modes) == 0:
@@ -156,7 +162,11 @@ func (l *linter) volumeOf(c *Claim, class *Class) *Volume {
 	var match *Volume
 	for _, v := range l.unclaimed.near(&c.Object, className) {
 		lacks := func(mode corev1.PersistentVolumeAccessMode) bool { return !slices.Contains(v.Spec.AccessModes, mode) }
-		if v.Spec.Block != c.Spec.Block || slices.ContainsFunc(c.Spec.AccessModes, lacks) {
+		if v.Spec.Block != c.Spec.Block || slices.ContainsFunc(c.Spec.AccessModes, lacks) || !c.Selector.Matches(labels.Set(v.Labels)) {
+			continue
+		}
+		// Most clusters give such a claim their default class, so only a volume kept beside it is meant for it.
+		if className == "" && c.DefaultClass && filepath.Dir(v.File) != filepath.Dir(c.File) {
 			continue
 		}
 		if match = cmp.Or(match, v); match.Spec.Disk.Driver != v.Spec.Disk.Driver {
@@ -183,8 +193,11 @@ func isBlockDevice(name string) bool {
 	return medium == driver.Hypervisor || medium == driver.NetworkBlock
 }
 
-// isNodeLocal also knows the provisioners that are no CSI drivers.
+// localProvisioner matches the usual names of provisioners of node-local volumes, CSI or not.
+var localProvisioner = regexp.MustCompile(`(^|[-./])(local|localdisk|hostpath|lvm|topolvm|rawfile|directpv|no-provisioner)($|[-./])`)
+
 func isNodeLocal(name string) bool {
-	return driver.Of(name).Medium == driver.NodeLocal || strings.Contains(name, "hostpath") || strings.Contains(name, "local-path") ||
-		slices.Contains([]string{"kubernetes.io/no-provisioner", "openebs.io/local", "topolvm.cybozu.com", "directpv-min-io"}, name)
+	medium := driver.Of(name).Medium
+	// Helm charts name their provisioner cluster.local/RELEASE.
+	return medium == driver.NodeLocal || medium == driver.UnknownMedium && localProvisioner.MatchString(strings.TrimPrefix(name, "cluster.local/"))
 }

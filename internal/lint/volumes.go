@@ -14,7 +14,7 @@ import (
 
 // checkTwinVolumes looks for two PersistentVolumes for one disk.
 func (l *linter) checkTwinVolumes() {
-	earlier := map[string][]*Volume{}
+	earlier, users := map[string][]*Volume{}, l.usersOfVolumes()
 	for _, v := range l.Volumes {
 		disk := v.Spec.Disk
 		if disk.Handle == "" || v.Spec.Phase == corev1.VolumeReleased || !disk.IsCSI() && !isBlockDevice(disk.Driver) {
@@ -22,7 +22,8 @@ func (l *linter) checkTwinVolumes() {
 		}
 		key := disk.Driver + "^" + strings.ToLower(path.Base(disk.Handle))
 		i := slices.IndexFunc(earlier[key], func(twin *Volume) bool {
-			return twin.Name != v.Name && (l.inScope(v) || l.inScope(twin)) && sameDisk(v, twin) && (!shareable(v, twin) || l.inOnePod(v, twin))
+			inOnePod := slices.ContainsFunc(users[v], func(w *workload) bool { return slices.Contains(users[twin], w) })
+			return twin.Name != v.Name && (l.inScope(v) || l.inScope(twin)) && (inOnePod || !shareable(v, twin)) && sameDisk(v, twin)
 		})
 		if i >= 0 {
 			twin := earlier[key][i]
@@ -53,11 +54,14 @@ func shareable(a, b *Volume) bool {
 	return driver.Of(a.Spec.Disk.Driver).Medium == driver.SharedFiles || a.Spec.MultiNode() && b.Spec.MultiNode()
 }
 
-func (l *linter) inOnePod(a, b *Volume) bool {
-	return slices.ContainsFunc(l.workloads, func(w *workload) bool {
-		return slices.ContainsFunc(w.uses, func(s *storage) bool { return s.volume == a }) &&
-			slices.ContainsFunc(w.uses, func(s *storage) bool { return s.volume == b })
-	})
+func (l *linter) usersOfVolumes() map[*Volume][]*workload {
+	users := map[*Volume][]*workload{}
+	for _, w := range l.workloads {
+		for _, s := range w.uses {
+			users[s.volume] = append(users[s.volume], w)
+		}
+	}
+	return users
 }
 
 // checkAccessModes looks for ReadWriteMany on an ordinary filesystem.

@@ -35,7 +35,7 @@ func (w *workload) fewest() int32 {
 func (w *workload) several() bool { return w.most() > 1 || w.Kind == "DaemonSet" }
 
 func (l *linter) resolveWorkloads() {
-	byName, whole := index[*workload]{}, map[string]bool{}
+	whole := map[string]bool{}
 	for _, w := range l.Workloads {
 		whole[identity(&w.Object)] = whole[identity(&w.Object)] || !w.Partial
 	}
@@ -43,18 +43,18 @@ func (l *linter) resolveWorkloads() {
 		// A patch says too little to be judged without its base.
 		if w := (&workload{Workload: given}); !w.Partial || !whole[identity(&w.Object)] {
 			l.workloads = append(l.workloads, w)
-			byName.add(identity(&w.Object), w)
+			l.byName.add(identity(&w.Object), w)
 		}
 	}
 	for _, a := range l.Autoscalers {
-		for _, w := range byName.near(&a.Object, nameBeside(&a.Object, a.TargetKind+"/"+a.TargetName)) {
+		for _, w := range l.byName.near(&a.Object, nameBeside(&a.Object, a.TargetKind+"/"+a.TargetName)) {
 			w.autoscaler = a
 		}
 	}
-	l.lendTemplates(byName)
+	l.lendTemplates()
 	owners := l.stampClaims()
 	for _, w := range l.workloads {
-		l.inNamespace[namespaceOf(&w.Object)] = append(l.inNamespace[namespaceOf(&w.Object)], w)
+		l.indexLabels(w)
 		for _, v := range w.Pod.Volumes {
 			s := l.storageOf(w, v)
 			if s == nil || slices.Contains(w.uses, s) {
@@ -72,13 +72,13 @@ func (l *linter) resolveWorkloads() {
 }
 
 // lendTemplates gives each Argo Rollout the pod of the Deployment that it replaces.
-func (l *linter) lendTemplates(byName index[*workload]) {
+func (l *linter) lendTemplates() {
 	replaced := map[*workload]bool{}
 	for _, w := range l.workloads {
 		if w.TemplateFrom == "" {
 			continue
 		}
-		if lender := byName.last(&w.Object, nameBeside(&w.Object, "Deployment/"+w.TemplateFrom)); lender != nil {
+		if lender := l.byName.last(&w.Object, nameBeside(&w.Object, "Deployment/"+w.TemplateFrom)); lender != nil {
 			filled := *w.Workload
 			filled.Pod = lender.Pod
 			w.Workload, replaced[lender] = &filled, true

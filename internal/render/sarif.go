@@ -44,6 +44,12 @@ type sarifResult struct {
 	Level     string          `json:"level"`
 	Message   sarifText       `json:"message"`
 	Locations []sarifLocation `json:"locations"`
+	Patch     sarifPatch      `json:"properties,omitzero"`
+}
+
+type sarifPatch struct {
+	Patch string `json:"patch"`
+	Type  string `json:"patchType"`
 }
 
 type sarifLocation struct {
@@ -80,7 +86,7 @@ func SARIF(w io.Writer, report v1alpha1.Report, rules map[v1alpha1.Cause]string,
 			location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(f.File), max(f.Line, 1)
 		}
 		text := literal.Replace(Sanitize(f.Summary + " " + f.Remedy.Summary))
-		result := sarifResult{RuleID: f.Cause, Level: "note", Message: sarifText{text}, Locations: []sarifLocation{location}}
+		result := sarifResult{RuleID: f.Cause, Level: "note", Message: sarifText{text}, Locations: []sarifLocation{location}, Patch: sarifPatch{f.Patch, f.PatchType}}
 		if f.Outlook == v1alpha1.NeedsAction {
 			result.Level = "error"
 		}

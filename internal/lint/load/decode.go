@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	csitranslation "k8s.io/csi-translation-lib"
 
 	"unmoor.io/unmoor/internal/lint"
@@ -82,7 +83,11 @@ func (d document) object(m *metav1.ObjectMeta) lint.Object {
 
 func (d document) claim(c *corev1.PersistentVolumeClaim) *lint.Claim {
 	spec := trim.Claim(c)
-	return &lint.Claim{Object: d.object(&c.ObjectMeta), Spec: spec, DefaultClass: c.Spec.StorageClassName == nil && spec.StorageClass == ""}
+	selector, err := metav1.LabelSelectorAsSelector(c.Spec.Selector)
+	if c.Spec.Selector == nil || err != nil {
+		selector = labels.Everything()
+	}
+	return &lint.Claim{Object: d.object(&c.ObjectMeta), Spec: spec, Selector: selector, DefaultClass: c.Spec.StorageClassName == nil && spec.StorageClass == ""}
 }
 
 func (d document) volume(v *corev1.PersistentVolume) addition {

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"unmoor.io/unmoor/internal/lint"
 	"unmoor.io/unmoor/internal/source/manifest"
 )
@@ -20,11 +23,13 @@ import (
 const renderFirst = "render it first, as in: helm template RELEASE CHART | unmoor lint -f -"
 
 var (
-	// templateAction matches an action of Go's templates where YAML has a key, a value or an item.
-	templateAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./-]+: +)?\{\{`)
+	// templateAction tells Helm's actions from those that rendered manifests hold, as in alert texts.
+	templateAction = regexp.MustCompile(`\{\{[^}\n]*(\.(Values|Release|Chart|Capabilities)\b|\binclude ")`)
 	// templatedField matches one that quotes have hidden from the parser, in a field that rules read.
 	templatedField = regexp.MustCompile(`"(claimName|storageClassName|accessModes|type)":\[?"[^"]*\{\{`)
 	errTemplate    = errors.New("this is an unrendered Helm template: " + renderFirst)
+	// anySize passes over sizes, which no rule reads and which are often a ${VARIABLE}.
+	anySize = json.WithUnmarshalers(json.UnmarshalFunc(func([]byte, *resource.Quantity) error { return nil }))
 )
 
 // Files reads files, folders, archives, and "-" for stdin. Objects with no namespace
@@ -71,7 +76,7 @@ func readObject(o *manifest.Object, namespace string) (addition, error) {
 	if o.IsList {
 		return nil, nil
 	}
-	d := document{Type: o.Type, file: o.File, lineOf: o.LineOf, namespace: namespace, decode: func(into any) error { return o.Decode(into) }}
+	d := document{Type: o.Type, file: o.File, lineOf: o.LineOf, namespace: namespace, decode: func(into any) error { return o.Decode(into, anySize) }}
 	add, err := d.read()
 	if add != nil && bytes.Contains(o.JSON, []byte("{{")) && templatedField.Match(o.JSON) {
 		return nil, &manifest.Error{File: o.File, Line: o.Line, Err: errTemplate}
