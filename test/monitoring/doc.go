@@ -1,0 +1,2 @@
+// Package monitoring tests the chart's alert rules and dashboard.
+package monitoring
