@@ -2,27 +2,34 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 )
 
-func TestDemosAreTheirRecordings(t *testing.T) {
-	output := func(args ...string) string {
-		var out bytes.Buffer
-		e := &environment{program: "unmoor", out: &out, errOut: io.Discard, kube: genericclioptions.NewConfigFlags(true)}
-		root := newRootCommand(e)
-		root.SetArgs(args)
-		if err := root.ExecuteContext(t.Context()); e.exitCode(t.Context(), err) == exitFailed {
-			t.Fatalf("%v: %v", args, err)
-		}
-		return out.String()
+func newTestRoot(out io.Writer) *cobra.Command {
+	return newRootCommand(&environment{program: "unmoor", out: out, errOut: io.Discard, kube: genericclioptions.NewConfigFlags(true)})
+}
+
+// outputOf runs a command that needs no cluster.
+func outputOf(t *testing.T, args ...string) string {
+	var out bytes.Buffer
+	root := newTestRoot(&out)
+	root.SetArgs(args)
+	if err := root.ExecuteContext(t.Context()); err != nil && !errors.Is(err, errNeedsAction) {
+		t.Fatalf("%v: %v", args, err)
 	}
+	return out.String()
+}
+
+func TestDemosAreTheirRecordings(t *testing.T) {
 	for _, d := range demos() {
-		want := output("diagnose", "-o", "json", "-f", "../../testdata/cases/"+d.recording+"/cluster.yaml")
-		if diff := cmp.Diff(want, output("demo", "-o", "json", d.name)); diff != "" {
+		want := outputOf(t, "diagnose", "-o", "json", "-f", "../../testdata/cases/"+d.recording+"/cluster.yaml")
+		if diff := cmp.Diff(want, outputOf(t, "demo", "-o", "json", d.name)); diff != "" {
 			t.Errorf("%s is stale; run make demos (-recording +demo):\n%s", d.name, diff)
 		}
 	}
