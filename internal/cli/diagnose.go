@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/diagnose"
@@ -97,8 +98,17 @@ func whyMissing(snap *snapshot.Snapshot, kinds []string) string {
 // examined counts what was looked at, which shows up a wrong namespace or cluster.
 func examined(snap *snapshot.Snapshot) string {
 	scope := snap.Scope
-	if len(scope.Targets) > 0 || scope.Selector != "" {
+	if len(scope.Targets) > 0 {
 		return describeScope(scope)
+	}
+	if selector, err := labels.Parse(scope.Selector); err == nil && !selector.Empty() {
+		matching := 0
+		for pod := range snap.Pods.Unordered() {
+			if within(scope.Namespace, pod.Namespace) && selector.Matches(labels.Set(pod.Labels)) {
+				matching++
+			}
+		}
+		return render.Count(matching, "pod") + " in " + describeScope(scope)
 	}
 	return fmt.Sprintf("%s and %s in %s", render.Count(countIn(snap.Pods, scope.Namespace), "pod"),
 		render.Count(countIn(snap.Claims, scope.Namespace), "claim"), describeScope(scope))
@@ -107,7 +117,7 @@ func examined(snap *snapshot.Snapshot) string {
 func countIn[T snapshot.Object](table *snapshot.Table[T], namespace string) int {
 	n := 0
 	for object := range table.Unordered() {
-		if namespace == "" || object.Key().Namespace == namespace {
+		if within(namespace, object.Key().Namespace) {
 			n++
 		}
 	}

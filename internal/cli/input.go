@@ -129,16 +129,29 @@ func narrow(snap *snapshot.Snapshot, scope snapshot.Scope) error {
 func checkPods(snap *snapshot.Snapshot, taken snapshot.Scope) error {
 	pods := snap.Coverage[snapshot.KindPods]
 	switch namespace := snap.Scope.Namespace; {
-	case !pods.Everywhere && len(pods.Namespaces) == 0 && snap.Pods.Len() == 0:
+	case !pods.Everywhere && len(pods.Namespaces) == 0 && snap.Pods.Len() == 0 && !stuckWithoutPods(snap):
 		return errors.New("the input has no pods; add them, as in: kubectl get pods,pvc,pv,volumeattachments,nodes,events -A -o yaml")
 	case len(snap.Scope.Targets) > 0:
 	case namespace != taken.Namespace && !mentions(snap, namespace):
 		return fmt.Errorf("the input has nothing in namespace %q; leave out -n to look at all of it", namespace)
-	case namespace != "" && !snap.Coverage.SeesIn(snapshot.KindPods, namespace) && countIn(snap.Pods, namespace) == 0:
+	case namespace != "" && !snap.Coverage.SeesIn(snapshot.KindPods, namespace) && countIn(snap.Pods, namespace) == 0 && !stuckWithoutPods(snap):
 		return fmt.Errorf("the input has no pods of namespace %q", namespace)
 	}
 	return nil
 }
+
+// stuckWithoutPods reports whether the input may truly have no pods, and shows a fault
+// all the same, such as a detach that still fails after its workload was deleted.
+func stuckWithoutPods(snap *snapshot.Snapshot) bool {
+	for workload := range snap.Workloads.Unordered() {
+		if workload.Kind != "Job" && workload.Replicas > 0 && within(snap.Scope.Namespace, workload.Namespace) {
+			return false
+		}
+	}
+	return verdictError(diagnose.Run(snap, snap.Scope)) != nil
+}
+
+func within(asked, namespace string) bool { return asked == "" || asked == namespace }
 
 // checkTargets refuses a target that does not exist, and one that nothing readable names.
 func checkTargets(snap *snapshot.Snapshot) error {

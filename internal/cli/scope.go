@@ -143,7 +143,7 @@ func parseTargets(args []string) ([]snapshot.Target, error) {
 func parseTarget(arg string) (snapshot.Target, error) {
 	parts := strings.Split(arg, "/")
 	if len(parts) < 2 || slices.Contains(parts, "") {
-		return snapshot.Target{}, fmt.Errorf("%q is not TYPE/NAME", arg)
+		return snapshot.Target{}, fmt.Errorf("%q is not TYPE/NAME; a file or a folder goes after -f", arg)
 	}
 	kind, known := kindNamed(parts[0])
 	if !known {

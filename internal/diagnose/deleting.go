@@ -25,7 +25,11 @@ func (x *subject) claimDeleting() *draft {
 	}
 	d.say("%s is being deleted while a pod wants it. No new pod can use it, and it goes when its last pod does.", x.title())
 	d.keepTheDisk("let the claim go, clear the volume's claimRef, and create the claim again with that volumeName")
-	d.avoid("Do not stop the last pod or strip the claim's finalizer before the volume is set to Retain.")
+	if x.retained() {
+		d.avoid("Do not strip the claim's finalizer while a pod uses the volume.")
+	} else {
+		d.avoid("Do not stop the last pod or strip the claim's finalizer before the volume is set to Retain.")
+	}
 	return d
 }
 
@@ -51,10 +55,14 @@ func (x *subject) volumeDeleting() *draft {
 	return d
 }
 
+func (x *subject) retained() bool {
+	return x.volume != nil && x.volume.Reclaim == corev1.PersistentVolumeReclaimRetain
+}
+
 // keepTheDisk gives the way back from a deletion, which starts with not losing the data.
 func (d *draft) keepTheDisk(then string) {
 	x := d.subject
-	retained := x.volume != nil && x.volume.Reclaim == corev1.PersistentVolumeReclaimRetain
+	retained := x.retained()
 	if x.volume != nil && x.volume.Reclaim == corev1.PersistentVolumeReclaimDelete {
 		d.also("The reclaim policy is Delete, so the data would go too.")
 	}

@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"strings"
+
 	api "unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
@@ -63,6 +65,9 @@ func (x *subject) detachFailing(w *waiter, h *hold) *draft {
 		case api.CauseProviderDenied:
 			d.also("The provider refuses its credentials.")
 		default:
+			if strings.Contains(said.text, "actively being used") {
+				d.advise("Node %s is still logged in to the volume's iSCSI target. If nothing there has it mounted, log that session out; the driver's next retry then succeeds.", h.node)
+			}
 		}
 	} else {
 		d.atMost(api.Likely)

@@ -69,7 +69,10 @@ func TestDescriptions(t *testing.T) {
 		var expected []struct{ Cause api.Cause }
 		read(t, filepath.Join(filepath.Dir(path), "expected.json"), &expected)
 		text := read(t, path, nil)
-		for _, variant := range []string{text, "$ kubectl describe pods\r\n" + strings.ReplaceAll(text, "\n", "\r\n")} {
+		for _, variant := range []string{
+			text, "$ kubectl describe pods\r\n" + strings.ReplaceAll(text, "\n", "\r\n"),
+			strings.ReplaceAll(text, "  ", "\u00a0 "), strings.ReplaceAll(text, "\n", "\r"),
+		} {
 			first := explain.Text(variant).Findings[0]
 			if first.Cause != expected[0].Cause || !strings.HasPrefix(first.Remedy.Commands[0], "unmoor diagnose pod/") {
 				t.Errorf("%s: got %v and %v, want %s first", path, causes(variant), first.Remedy.Commands, expected[0].Cause)

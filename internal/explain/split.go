@@ -39,7 +39,9 @@ var (
 
 // split cuts the text into stories, and reports whether it left lines out.
 func split(text string) (stories []*story, skipped bool) {
-	rows := strings.Split(colour.ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), ""), "\n")
+	// Chat tools and wikis paste runs of spaces as no-break spaces.
+	text = strings.NewReplacer("\ufeff", "", "\u00a0", " ", "\r\n", "\n", "\r", "\n").Replace(text)
+	rows := strings.Split(colour.ReplaceAllString(text, ""), "\n")
 	if strings.Contains(text, "Name:") && strings.Contains(text, "Status:") || strings.Contains(text, "Events:") {
 		if described.MatchString(strings.Join(rows[:min(len(rows), 20)], "\n")) {
 			stories = splitDescriptions(rows)
