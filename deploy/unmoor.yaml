@@ -541,3 +541,261 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+---
+# Source: unmoor/templates/policy-confine.yaml
+# RBAC grants whole objects. This narrows the controller's writes to the fields that a repair changes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-confine
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [nodes, nodes/status, pods, pods/status]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["apps"]
+        apiVersions: ["*"]
+        resources: [deployments]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["coordination.k8s.io"]
+        apiVersions: ["*"]
+        resources: [leases]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["csiaddons.openshift.io"]
+        apiVersions: ["*"]
+        resources: [networkfences]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["rook.io"]
+        apiVersions: ["*"]
+        resources: [volumes]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["storage.k8s.io"]
+        apiVersions: ["*"]
+        resources: [volumeattachments]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["unmoor.io"]
+        apiVersions: ["*"]
+        resources: [recoveries]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:unmoor:unmoor'
+  variables:
+    - name: write
+      expression: >-
+        request.operation + ' ' + request.resource.resource +
+        (has(request.subResource) && request.subResource != '' ? '/' + request.subResource : '')
+    - name: new
+      expression: dyn(object)
+    - name: old
+      expression: dyn(oldObject)
+    # The fields that an update changes, as in spec.taints.
+    - name: changed
+      expression: >-
+        (has(variables.new.metadata) ? variables.new.metadata : {}).filter(k, variables.new.?metadata[?k] != variables.old.?metadata[?k]).map(k, 'metadata.' + k) +
+        (has(variables.old.metadata) ? variables.old.metadata : {}).filter(k, !variables.new.?metadata[?k].hasValue()).map(k, 'metadata.' + k) +
+        (has(variables.new.spec) ? variables.new.spec : {}).filter(k, variables.new.?spec[?k] != variables.old.?spec[?k]).map(k, 'spec.' + k) +
+        (has(variables.old.spec) ? variables.old.spec : {}).filter(k, !variables.new.?spec[?k].hasValue()).map(k, 'spec.' + k) +
+        (has(variables.new.status) ? variables.new.status : {}).filter(k, variables.new.?status[?k] != variables.old.?status[?k]).map(k, 'status.' + k) +
+        (has(variables.old.status) ? variables.old.status : {}).filter(k, !variables.new.?status[?k].hasValue()).map(k, 'status.' + k) +
+        []
+    - name: edited
+      expression: variables.changed.filter(f, !(f in ['metadata.managedFields', 'metadata.generation', 'metadata.resourceVersion']))
+  validations:
+    - message: unmoor has no need of this kind of write
+      expression: >-
+        request.resource.resource in ['leases', 'volumeattachments', 'networkfences'] || variables.write in [
+        'UPDATE nodes', 'UPDATE nodes/status', 'DELETE pods', 'UPDATE pods/status', 'UPDATE deployments', 'UPDATE volumes',
+        'CREATE recoveries', 'DELETE recoveries']
+    - message: on a Node, unmoor may change only its own NoSchedule taints
+      expression: >-
+        variables.write != 'UPDATE nodes' || variables.edited.all(f, f == 'spec.taints') &&
+        variables.new.spec.?taints.orValue([]).filter(t, !t.key.startsWith('unmoor.io/hold-') || t.effect != 'NoSchedule') ==
+        variables.old.spec.?taints.orValue([]).filter(t, !t.key.startsWith('unmoor.io/hold-') || t.effect != 'NoSchedule')
+    - message: in a Node's status, unmoor may only drop entries of volumesInUse
+      expression: >-
+        variables.write != 'UPDATE nodes/status' || variables.edited.all(f, f == 'status.volumesInUse') &&
+        variables.new.status.?volumesInUse.orValue([]).all(v, v in variables.old.status.?volumesInUse.orValue([]))
+    - message: unmoor may delete or fail only a pod that has a persistent volume
+      expression: >-
+        !(variables.write in ['DELETE pods', 'UPDATE pods/status']) || variables.old.spec.?volumes.orValue([]).exists(v,
+        !v.exists(source, source in ['configMap', 'secret', 'projected', 'downwardAPI', 'emptyDir', 'hostPath', 'image']))
+    - message: in a pod's status, unmoor may only set the phase to Failed
+      expression: >-
+        variables.write != 'UPDATE pods/status' || variables.edited.all(f, f == 'status.phase' && variables.new.status.phase == 'Failed')
+    - message: on a Deployment, unmoor may only set maxSurge 0 and maxUnavailable 1
+      expression: >-
+        variables.write != 'UPDATE deployments' || variables.edited.all(f, f == 'spec.strategy' &&
+        variables.new.spec.strategy.?rollingUpdate.orValue({}) == {'maxSurge': 0, 'maxUnavailable': 1})
+    - message: unmoor may create a VolumeAttachment only for a PersistentVolume
+      expression: variables.write != 'CREATE volumeattachments' || has(variables.new.spec.source.persistentVolumeName)
+    - message: on a VolumeAttachment, unmoor may only set unmoor.io/retry or remove the attacher's finalizer
+      expression: >-
+        variables.write != 'UPDATE volumeattachments' || variables.edited.all(f, f in ['metadata.annotations', 'metadata.finalizers']) &&
+        [variables.new, variables.old].all(o, o.metadata.?annotations.orValue({}).all(k,
+        k == 'unmoor.io/retry' || variables.new.metadata.?annotations[?k] == variables.old.metadata.?annotations[?k])) &&
+        variables.new.metadata.?finalizers.orValue([]).all(f, f in variables.old.metadata.?finalizers.orValue([])) &&
+        variables.old.metadata.?finalizers.orValue([]).all(f, f.startsWith('external-attacher/') || f in variables.new.metadata.?finalizers.orValue([]))
+    - message: unmoor may write only its own Leases
+      expression: >-
+        request.resource.resource != 'leases' || [variables.new, variables.old].all(o, o == null || o.metadata.name.startsWith('unmoor-') &&
+        request.namespace in ['kube-system', 'unmoor'])
+    - message: in Rook's record, unmoor may only drop attachments
+      expression: >-
+        variables.write != 'UPDATE volumes' || variables.edited.size() == 0 &&
+        (variables.new.?attachments.orValue(null) == null || variables.new.attachments.all(a, a in variables.old.attachments))
+    - message: unmoor may write only its own NetworkFences, and change only their fenceState
+      expression: >-
+        request.resource.resource != 'networkfences' ||
+        [variables.new, variables.old].all(o, o == null || o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'unmoor') &&
+        (request.operation != 'UPDATE' || variables.edited.all(f, f == 'spec.fenceState'))
+    - message: unmoor may not approve its own plan
+      expression: variables.write != 'CREATE recoveries' || !has(variables.new.spec.approval)
+---
+# Source: unmoor/templates/policy-confine.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-approval
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [unmoor.io]
+        apiVersions: ["*"]
+        resources: [recoveries]
+        operations: [CREATE, UPDATE]
+  validations:
+    - messageExpression: "'an approval must carry the name of who gives it: ' + request.userInfo.username"
+      expression: >-
+        !has(object.spec.approval) || object.spec.approval.by == request.userInfo.username ||
+        oldObject != null && has(oldObject.spec.approval) && oldObject.spec.approval == object.spec.approval
+---
+# Source: unmoor/templates/policy-workloads.yaml
+# CEL cannot look a claim up, so the policy runs once for each claim in the workload's namespace.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-workloads
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # With Fail, an API server that has not yet listed the claims would refuse workloads even under Warn.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: uses-the-claim
+      expression: >-
+        params != null && object.spec.template.spec.?volumes.orValue([]).exists(v,
+        has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName == params.metadata.name &&
+        !dyn(object.spec).?volumeClaimTemplates.orValue([]).exists(t, t.metadata.name == v.name))
+  variables:
+    - name: spec
+      expression: dyn(object.spec)
+    - name: pod
+      expression: variables.spec.template.spec
+    - name: ignored
+      expression: >-
+        (object.metadata.?annotations[?'unmoor.io/lint-ignore'].orValue('') + ',' +
+        params.metadata.?annotations[?'unmoor.io/lint-ignore'].orValue('')).findAll('[^,\\s]+')
+    - name: onePod
+      expression: "'ReadWriteOncePod' in params.spec.accessModes"
+    # A bound claim's status has the modes of its volume, which are those that count.
+    - name: oneNode
+      expression: >-
+        params.status.?accessModes.orValue(params.spec.accessModes).all(m, m == 'ReadWriteOnce') &&
+        !(params.spec.?storageClassName.orValue('') + '/' + params.metadata.?annotations[?'volume.kubernetes.io/storage-provisioner'].orValue(''))
+        .matches('(^|[-_./])(local|localpv|localdisk|hostpath|lvm|topolvm|rawfile|directpv|zfs[.]csi|nfs|efs|smb|azurefile|file[.]csi)($|[-_./])')
+    - name: nodeTerms
+      expression: variables.pod.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+    - name: together
+      expression: >-
+        has(variables.pod.nodeName) || 'kubernetes.io/hostname' in variables.pod.?nodeSelector.orValue({}) ||
+        variables.pod.?affinity.?podAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(t, t.topologyKey == 'kubernetes.io/hostname') ||
+        variables.nodeTerms.size() == 1 && (variables.nodeTerms[0].?matchExpressions.orValue([]) + variables.nodeTerms[0].?matchFields.orValue([])).exists(r,
+        r.key in ['kubernetes.io/hostname', 'metadata.name'] && r.operator == 'In' && r.values.size() == 1)
+    - name: contested
+      expression: variables.onePod || variables.oneNode && !variables.together
+    # An update that makes nothing worse passes, so that a flawed workload can be labelled, scaled down, repaired or deleted.
+    - name: samePods
+      expression: oldObject != null && object.spec.template == oldObject.spec.template
+  validations:
+    - messageExpression: >-
+        'rollout-deadlock: an update of ' + object.metadata.name + ' can hang, because its new pod waits for claim ' + params.metadata.name +
+        ' and its old pod stays until then. Set maxSurge: 0 and maxUnavailable: 1, or use Recreate'
+      expression: >-
+        request.kind.kind != 'Deployment' || variables.spec.replicas == 0 || !has(variables.spec.strategy.rollingUpdate) ||
+        variables.samePods && variables.spec.strategy == dyn(oldObject.spec).strategy ||
+        'rollout-deadlock' in variables.ignored || !variables.contested ||
+        [variables.spec.strategy.rollingUpdate].all(u, int(string(u.maxSurge).replace('%', '')) == 0 ||
+        (type(u.maxUnavailable) == string ? int(u.maxUnavailable.replace('%', '')) * variables.spec.replicas >= 100 : u.maxUnavailable > 0))
+    - messageExpression: >-
+        'claim-shared: ' + object.metadata.name + ' runs several pods, but claim ' + params.metadata.name + ' fits one ' +
+        (variables.onePod ? 'pod' : 'node') + ' at a time. Run one pod, give each a claim of its own, or use a shared filesystem'
+      expression: >-
+        request.kind.kind != 'DaemonSet' && variables.spec.replicas <= 1 ||
+        variables.samePods && variables.spec.?replicas.orValue(0) <= dyn(oldObject.spec).?replicas.orValue(0) ||
+        'claim-shared' in variables.ignored || !variables.contested
+---
+# Source: unmoor/templates/policy-confine.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-confine
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: unmoor-confine
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/policy-confine.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-approval
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: unmoor-approval
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/policy-workloads.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-workloads
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: unmoor-workloads
+  validationActions: [Warn]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow

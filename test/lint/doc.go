@@ -1,0 +1,2 @@
+// Package lint tests unmoor lint and the admission policies in a real cluster.
+package lint
