@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/driver"
@@ -43,13 +44,13 @@ func (r *run) releaseAdopted(v *Volume, attachment *snapshot.Attachment) *Decisi
 	if !attachment.Attached && attachment.AttachError == nil {
 		return wait("waiting for %s to take %s on record", v.Disk.Driver, v)
 	}
-	found := r.proveReleased(v)
-	if found.pending != nil {
-		return found.pending
+	if d := r.poll(time.Time{}, v); d != nil {
+		return d
 	}
+	found := r.proveUnused(v)
 	if found.proof == nil {
-		r.refuse(refusal(NoProof, r.Machine.Node+" no longer shows that it has let go of "+v.String(), "running it again once the node is Ready"), v)
-		return nil
+		r.refusesVolume(found.refusal, v)
+		return found.pending
 	}
 	d := r.step(Step{Action: DeleteAttachment, Node: attachment.Node, Objects: objectOf(&attachment.Meta), Disk: v.Disk, Proof: found.proof}, v)
 	if d.Kind == Act {

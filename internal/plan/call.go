@@ -69,27 +69,29 @@ func (i *Intent) recordCall(step Step, outcome Outcome, at time.Time) {
 	if outcome == Unknown {
 		return
 	}
+	if outcome == Succeeded && step.Action == Unfence {
+		i.Fences = slices.DeleteFunc(i.Fences, func(b Block) bool { return b.is(step) })
+	}
 	// An answer to a repeat says nothing of the first sending; only a read does.
-	repeated := i.Call != nil && i.Call.Repeated
-	if repeated {
+	if i.Call != nil && i.Call.Repeated {
 		return
 	}
 	i.Call = nil
 	switch {
-	case outcome == Succeeded && step.Action == Unfence:
-		i.dropFence(step.Disk)
+	case step.Action == Unfence:
 	case outcome == Succeeded:
 		i.retryAt = at.Add(retryInterval) // reads lag behind writes
 	case step.Action == Fence:
-		i.dropFence(step.Disk)
+		// One that was set before, and is being set again, stays on record.
+		i.Fences = slices.DeleteFunc(i.Fences, func(b Block) bool { return b.is(step) && b.Since.Equal(i.Beat) })
 		i.undoCut(step)
 	case step.Action == Detach:
 		i.undoCut(step)
 	}
 }
 
-func (i *Intent) dropFence(disk snapshot.Disk) {
-	i.Fences = slices.DeleteFunc(i.Fences, func(b Block) bool { return b.Disk.Key() == disk.Key() })
+func (b Block) is(step Step) bool {
+	return b.Disk.Key() == step.Disk.Key() && slices.Equal(b.Addresses, step.Names)
 }
 
 // undoCut forgets a cut that certainly did not happen, so that the node is not held until it reboots for nothing.

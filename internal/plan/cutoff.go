@@ -81,7 +81,7 @@ func (r *run) fenceSteps(g *group) ([]Step, *Refusal) {
 		return nil, why
 	}
 	var steps []Step
-	for _, v := range g.volumes {
+	for _, v := range r.toFence(g) {
 		if why := r.otherHolder(v, true); why != nil {
 			return nil, why
 		}
@@ -95,6 +95,19 @@ func (r *run) fenceSteps(g *group) ([]Step, *Refusal) {
 		steps = append(steps, step)
 	}
 	return steps, nil
+}
+
+// toFence leaves out the shares that the group's pods only read, if there is anything else.
+func (r *run) toFence(g *group) []*Volume {
+	volumes := slices.DeleteFunc(slices.Clone(g.volumes), func(v *Volume) bool {
+		writes := func(m mount) bool { return m.Disk.Key() == v.Disk.Key() && !m.readOnly }
+		return r.isFileShare(v) && len(g.pods) > 0 &&
+			!slices.ContainsFunc(g.pods, func(pod *snapshot.Pod) bool { return slices.ContainsFunc(r.mountsOf(pod), writes) })
+	})
+	if len(volumes) == 0 {
+		return g.volumes
+	}
+	return volumes
 }
 
 // unfenceable refuses when the old process, which lives on behind a fence, could still write elsewhere.
@@ -180,8 +193,7 @@ func (r *run) recordCut(step Step, volumes []*Volume) {
 			v.Cut = r.s.At
 		}
 	}
-	same := func(b Block) bool { return b.Disk.Key() == step.Disk.Key() && slices.Equal(b.Addresses, step.Names) }
-	if step.Action == Fence && !slices.ContainsFunc(r.Fences, same) {
-		r.Fences = append(r.Fences, Block{Disk: step.Disk, Addresses: step.Names})
+	if step.Action == Fence && !slices.ContainsFunc(r.Fences, func(b Block) bool { return b.is(step) }) {
+		r.Fences = append(r.Fences, Block{Disk: step.Disk, Addresses: step.Names, Since: r.s.At})
 	}
 }

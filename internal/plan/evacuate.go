@@ -110,10 +110,10 @@ func (r *run) diskObjection(v *Volume) *Refusal {
 	if why := trouble(v.Disk.Handle, fact.Answer); why != nil && (!r.isAsserted() || fact.Trouble == snapshot.Throttled) {
 		return why
 	}
-	if r.policy.Unattended && r.isMultiAttach(v) {
+	if r.policy.Unattended && r.isMultiAttach(v) && !r.isFileShare(v) {
 		return refusal(NeedsPerson, fmt.Sprintf("%s can be attached to several machines, so nothing else would stop a second writer", v), "a person running unmoor fix")
 	}
-	if v.Inherited && !r.isAsserted() && (!isHypervisorDisk(v, fact) || r.isMultiAttach(v)) {
+	if v.Inherited && !r.isAsserted() && !r.isFileShare(v) && (!isHypervisorDisk(v, fact) || r.isMultiAttach(v)) {
 		return refusal(NoProof, fmt.Sprintf("%s was attached to an earlier Node named %s, whose machine may be another, and still writing", v, r.Machine.Node),
 			fmt.Sprintf("your word that every machine which had that name is off (--node-is-off %s)", r.Machine.Node))
 	}
@@ -122,7 +122,7 @@ func (r *run) diskObjection(v *Volume) *Refusal {
 
 func (r *run) proveGroupFenced(g *group) *Proof {
 	var proof *Proof
-	for _, v := range g.volumes {
+	for _, v := range r.toFence(g) {
 		// A disk that merely happens to be detached is no licence to evict a running machine's pods.
 		if len(g.pods) > 0 && v.Cut.IsZero() && !r.policy.Fence {
 			return nil

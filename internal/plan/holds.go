@@ -60,6 +60,10 @@ func (r *run) liftHolds() *Decision {
 		if tainted {
 			r.Holds[i].Pending = time.Time{}
 		}
+		if own := r.node(); hold.Until == UntilReboot && hold.BootID == "" && own != nil {
+			// The Node was missing at the time of the cut, so this may still be that boot.
+			r.Holds[i].BootID = own.BootID
+		}
 		needed, d := r.isNeeded(hold)
 		switch {
 		case d != nil:

@@ -116,6 +116,7 @@ const (
 type Block struct {
 	Disk      snapshot.Disk `json:"disk"`
 	Addresses []string      `json:"addresses"`
+	Since     time.Time     `json:"since,omitzero"`
 }
 
 // Call is a step at a provider.

@@ -146,7 +146,7 @@ func (o outliner) planDetach(v *Volume) {
 	}
 	held := len(o.holdsOf(v, o.machineFor(v)).mine) > 0
 	switch {
-	case isDangling(v) && (fact.Trouble != "" || fact.ViaDriver):
+	case v.Adopted || isDangling(v) && (fact.Trouble != "" || fact.ViaDriver):
 		o.planHold(node, "")
 		o.add(Step{Action: CreateAttachment, Node: node, Names: []string{v.Name}, Disk: v.Disk, Proof: proof}, "")
 		o.add(Step{Action: DeleteAttachment, Node: node, Disk: v.Disk, Proof: proof}, "")

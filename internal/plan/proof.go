@@ -161,6 +161,12 @@ func (r *run) isMultiAttach(v *Volume) bool {
 	return r.diskFact(v).MultiAttach || pv != nil && pv.MultiNode()
 }
 
+// isFileShare reports whether the volume is a file system made for many machines, and no disk.
+func (r *run) isFileShare(v *Volume) bool {
+	medium, pv := driver.Of(v.Disk.Driver).Medium, r.s.Volumes.Named(v.Name)
+	return medium == driver.SharedFiles || medium == driver.UnknownMedium && pv != nil && pv.MultiNode() && !pv.Block && !r.diskFact(v).MultiAttach
+}
+
 // noProof says what is missing when no proof applies.
 func (r *run) noProof() *Refusal {
 	fact, node := r.machineFact(), r.Machine.Node

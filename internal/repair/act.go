@@ -3,13 +3,18 @@ package repair
 import (
 	"context"
 	"errors"
+	"time"
 
 	"unmoor.io/unmoor/internal/plan"
 	"unmoor.io/unmoor/internal/provider"
 )
 
-func (j *Job) act(ctx context.Context, step plan.Step) {
+func (j *Job) act(ctx context.Context, step plan.Step, decided time.Time) {
 	outcome, err := plan.Busy, ctx.Err()
+	// A context's timer fires late after a pause, and stands still while a laptop sleeps.
+	if err == nil && j.Clock.Now().Round(0).Sub(decided) > stepLife {
+		err = context.DeadlineExceeded
+	}
 	if err == nil {
 		err = j.apply(ctx, step)
 		outcome = outcomeOf(err)

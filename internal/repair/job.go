@@ -139,7 +139,7 @@ func (j *Job) carryOut(ctx context.Context, s *snapshot.Snapshot, d plan.Decisio
 	j.Intent, j.outageSince = intent, time.Time{}
 	switch d.Kind {
 	case plan.Act:
-		j.act(limited, d.Step)
+		j.act(limited, d.Step, s.At)
 		return false, ctx.Err()
 	case plan.Ask, plan.Wait:
 		return false, j.look(ctx, s, d)

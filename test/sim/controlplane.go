@@ -69,10 +69,11 @@ func (w *world) watchNodes() {
 
 func (w *world) collectPods(node string) {
 	for _, pod := range w.api.PodsOn(node) {
-		// On average a minute after the Node went.
-		if w.oneIn(12) {
-			w.removePod(pod)
-		}
+		w.after(w.between(40*time.Second, 80*time.Second), func() {
+			if now := w.api.Pods.Get(pod.Key()); now != nil && now.UID == pod.UID && w.api.Nodes.Named(node) == nil && !w.apiDown() {
+				w.removePod(now)
+			}
+		})
 	}
 }
 

@@ -41,7 +41,7 @@ func (w *world) newMachine(index int) *machine {
 	} else if w.Features.has(StorageNetwork) {
 		m.cephAddress = "10.9.0." + host
 	}
-	if w.Features.has(SkewedClocks) && index < 2 {
+	if w.Features.has(SkewedClocks) && index < 2 && !w.calm {
 		m.skew = w.between(-5*time.Minute, 5*time.Minute)
 	}
 	w.machines, w.current[index] = append(w.machines, m), m

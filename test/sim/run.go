@@ -55,7 +55,7 @@ func (w *world) becalm() {
 	w.log("CALM")
 	w.weather = weather{calm: true, apiBack: min(w.apiBack, w.now)}
 	for _, m := range w.current {
-		m.vanishes = false
+		m.vanishes, m.skew = false, 0
 		unlisted := m.registered && w.api.Nodes.Named(m.name) == nil
 		switch {
 		case m.isOff() || !m.booted || m.talks() && !unlisted:
@@ -80,13 +80,20 @@ func (w *world) operator() {
 	w.runFor(20*time.Minute, func() bool { return p.ended })
 }
 
-// helpByHand does what unmoor's refusals ask for, in the two cases that it leaves to a person.
+// helpByHand does what unmoor's refusals ask for, in the cases that it leaves to a person.
 func (d *disk) helpByHand() {
 	w := d.w
 	// A forgotten disk on a dead machine that is outside the cluster, or that no call can name.
 	if m := d.on; m != nil && m.isOff() && w.api.Attachments.Named(d.attachments[m.index]) == nil {
 		if w.api.Nodes.Named(m.name) == nil || d.kind == ViaDriver || w.Features.has(NoCredentials) {
 			d.detach(m)
+		}
+	}
+	// A pod that a Ceph fence hit along with its neighbour.
+	for _, hit := range slices.Clone(d.mounts) {
+		if m := hit.machine; d.kind.isCeph() && hit.pod != nil && !d.accepts(m) && m.talks() && len(w.apps) > 1 {
+			w.log("%s is rebooted", m.name)
+			m.reboot()
 		}
 	}
 	// A lock is never cleared on a live node's word.
