@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -50,6 +52,10 @@ unmoor.io/paused=true to stop all repairs.`,
 			// The libraries' news is of use only when debugging; their errors always show.
 			klog.SetLogger(log.V(1))
 			runtimelog.SetLogger(log.V(1))
+			if os.Getenv("GOGC") == "" {
+				// Nearly all of the heap is the mirror, which the default would let the garbage double.
+				debug.SetGCPercent(30)
+			}
 			c, err := controller.New(config, e.backend(&providers, time.Now), s, log)
 			if err != nil {
 				return err

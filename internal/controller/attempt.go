@@ -39,8 +39,7 @@ func (t *term) attempt(ctx context.Context, in *incident, w *work) (ran bool) {
 		return w.mode != Observe && !in.posture.paused && a.tidy(ctx)
 	case in.posture.paused && w.mode != Observe:
 		a.report(v1alpha1.ReasonPaused, errPaused.Error(), nil)
-	case in.posture.standDown == tooManySilent && in.silence > 0 && len(w.findings) > 0 && len(in.journals) == 0:
-		// The job would say the same, after reading each of those many nodes anew.
+	case in.posture.crowded() && (in.silence > 0 || w.isAboutADeadNode()):
 		a.refused([]plan.Refusal{in.posture.why})
 	default:
 		return a.prepare(ctx) && a.run(ctx)

@@ -70,6 +70,10 @@ func (t *term) investigate(ctx context.Context, s subject) time.Duration {
 	if !time.Now().Before(in.retryAt) {
 		t.handle(ctx, in)
 		in.pause = min(max(2*in.pause, firstPause), longestPause)
+		if in.silence > 0 {
+			// What stands in the way may be on another node, whose changes do not lead here.
+			in.pause = min(in.pause, steadyPoll)
+		}
 		in.retryAt = time.Now().Add(in.pause)
 		if in.lastState == "" {
 			in.retryAt = in.notBefore
@@ -117,7 +121,7 @@ func (t *term) gather(v mirror.View, in *incident) {
 			fmt.Fprintln(&state, *stored.Spec.Approval)
 		}
 	}
-	fmt.Fprintln(&state, in.posture.paused, in.posture.standDown == tooManySilent)
+	fmt.Fprintln(&state, in.posture.paused, in.posture.crowded())
 	in.state = state.String()
 }
 

@@ -32,7 +32,16 @@ type posture struct {
 	// standDown is empty, or the reason that why spells out.
 	standDown string
 	why       plan.Refusal
+	// calmAt is when a stand-down for too many silent nodes can end.
+	calmAt time.Time
 }
+
+// stragglers is how long that stand-down outlasts its cause. Nodes come back from a
+// partition one by one, and the last of them must not be taken for a lone dead one.
+const stragglers = 30 * time.Second
+
+// crowded reports whether too many nodes are silent, or lately were.
+func (p posture) crowded() bool { return !p.calmAt.IsZero() }
 
 type doubt struct {
 	at  time.Time
@@ -51,19 +60,28 @@ func (c *Controller) isPaused(v mirror.View) bool {
 	return value != "" && value != "false"
 }
 
-func (t *term) posture(v mirror.View) posture {
+func (t *term) posture(v mirror.View, before posture) posture {
 	const doubtLife = 5 * time.Second
 	p := posture{paused: t.isPaused(v)}
 	stale := v.Stale()
 	if d := t.standing.doubt.Load(); stale == nil && d != nil && v.At.Sub(d.at) < doubtLife {
 		stale = d.err
 	}
-	if stale != nil {
+	var tooMany *plan.Refusal
+	if len(v.Silent()) > 1 || stale != nil || before.standDown != "" {
+		tooMany = plan.TooManySilent(v.Snapshot, plan.Policy{MaxSilentPercent: t.settings.MaxSilentPercent})
+	}
+	switch calming := v.At.Before(before.calmAt); {
+	case stale != nil:
 		p.standDown, p.why = staleView, plan.Refusal{Code: plan.StoodDown, Reason: stale.Error(), WouldCount: "a current view of the cluster"}
-	} else if len(v.Silent()) > 1 {
-		if why := plan.TooManySilent(v.Snapshot, plan.Policy{MaxSilentPercent: t.settings.MaxSilentPercent}); why != nil {
-			p.standDown, p.why = tooManySilent, *why
+		if calming || tooMany != nil {
+			p.calmAt = v.At.Add(stragglers)
 		}
+	case tooMany != nil:
+		p.standDown, p.why, p.calmAt = tooManySilent, *tooMany, v.At.Add(stragglers)
+	case calming:
+		p.standDown, p.calmAt = tooManySilent, before.calmAt
+		p.why = plan.Refusal{Code: plan.StoodDown, Reason: "too many nodes were silent a moment ago", WouldCount: stragglers.String() + " for the rest to come back"}
 	}
 	return p
 }
@@ -71,8 +89,8 @@ func (t *term) posture(v mirror.View) posture {
 // checkStanding makes a stand-down loud, and gets work going again after one.
 func (t *term) checkStanding(context.Context) {
 	var now posture
-	t.mirror.Read(func(v mirror.View) { now = t.posture(v) })
 	before := t.standing.get()
+	t.mirror.Read(func(v mirror.View) { now = t.posture(v, before) })
 	t.standing.current.Store(&now)
 	if now.standDown == before.standDown && now.paused == before.paused {
 		return

@@ -28,6 +28,8 @@ func (w *work) key() record.Key {
 	return record.Key{Subject: w.intent.Subject(), Journal: w.intent.Name}
 }
 
+func (w *work) isAboutADeadNode() bool { return len(w.findings) > 0 && isDeadNode(w.findings[0].Cause) }
+
 // planWork turns findings into intents, and adds the journals that others left. A machine
 // has one plan at a time, so findings with a bolder mode go first and the rest wait.
 func (t *term) planWork(v mirror.View, in *incident, findings []v1alpha1.Finding) (works []*work) {
@@ -103,7 +105,7 @@ func (t *term) journalMode(journal plan.Intent) Mode {
 func (t *term) coolingUntil(w *work) time.Time {
 	const flaps = 2
 	open := t.book.Open(w.key())
-	if len(w.findings) == 0 || !isDeadNode(w.findings[0].Cause) || open != nil && len(open.Status.Steps) > 0 {
+	if !w.isAboutADeadNode() || open != nil && len(open.Status.Steps) > 0 {
 		return time.Time{}
 	}
 	var ends []time.Time

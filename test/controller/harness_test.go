@@ -32,6 +32,8 @@ type scene struct {
 	t       *testing.T
 	api     client.Client
 	release *release.Release
+	// restartsAPI is set if the API server is restarted, when it forbids everything for a moment.
+	restartsAPI bool
 }
 
 func newScene(t *testing.T, l *labtest.Lab, options scenario.Options) *scene {
@@ -202,6 +204,14 @@ func (s *scene) awaitClean() {
 		}
 		return nil
 	})
+}
+
+// writerOf returns the node that last wrote for the workload, and the scene's other one.
+func (s *scene) writerOf(w scenario.Workload) (writer, other *storage.Machine) {
+	if writes := s.Witness.Writes(w.Volumes[0].Disk); writes[len(writes)-1].Node == s.Nodes[0].Name {
+		return s.Nodes[0], s.Nodes[1]
+	}
+	return s.Nodes[1], s.Nodes[0]
 }
 
 func (s *scene) boot(m *storage.Machine) {

@@ -45,7 +45,7 @@ func (s *scene) start(killAt string) *replica {
 	}()
 	s.t.Cleanup(func() {
 		r.kill()
-		if r.said("forbidden") {
+		if r.said("forbidden") && !s.restartsAPI {
 			s.t.Error("the chart does not grant all that the controller does")
 		}
 	})

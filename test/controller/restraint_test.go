@@ -43,13 +43,13 @@ func nothingWithoutProof(t *testing.T, l *labtest.Lab) {
 	s.awaitClean()
 }
 
-// quickReboots brings the machine back before the controller looks, and after each of its first steps.
+// quickReboots brings the machine back before the controller looks, and in the middle of its steps.
 func quickReboots(t *testing.T, l *labtest.Lab) {
 	s := newScene(t, l, scenario.Options{})
 	s.control("mode=auto", "limits.coolDown=0s")
 	db := s.MustRun(scenario.Workload{})
-	holder := db.On
 	for _, afterSteps := range []bool{false, true, true} {
+		holder, _ := s.writerOf(db)
 		s.Must(holder.PowerOff())
 		for deadline := time.Now().Add(scenario.Patience); afterSteps && len(s.marks()) == 0 && time.Now().Before(deadline); {
 			time.Sleep(100 * time.Millisecond)
@@ -57,10 +57,6 @@ func quickReboots(t *testing.T, l *labtest.Lab) {
 		s.boot(holder)
 		s.Must(s.WaitRunning(t.Context(), db, nil))
 		s.awaitClean()
-		writes := s.Witness.Writes(db.Volumes[0].Disk)
-		if holder = s.Nodes[0]; writes[len(writes)-1].Node != holder.Name {
-			holder = s.Nodes[1]
-		}
 	}
 }
 
@@ -91,7 +87,8 @@ func outages(t *testing.T) {
 	ctx := t.Context()
 	l := labtest.Start(t, lab.Options{})
 	s := newScene(t, l, scenario.Options{Nodes: 3})
-	s.install("mode=auto", "replicas=0", "fencing.fence=true", "fencing.delay=15s", "crds.keep=false")
+	s.restartsAPI = true
+	s.install("mode=auto", "replicas=0", "fencing.fence=true", "fencing.delay=40s", "crds.keep=false")
 	c := s.lead()
 	db := s.MustRun(scenario.Workload{})
 	s.changingNothing(func() {

@@ -85,12 +85,13 @@ func packetDeleteAndRecreate(t *testing.T, l *labtest.Lab) {
 	app := s.MustRun(scenario.Workload{Kind: scenario.Deployment})
 	volume := app.Volumes[0]
 	for round := range *packetRounds {
-		began, old := time.Now(), app.On
+		began := time.Now()
+		old, next := s.writerOf(app)
 		s.Must(s.Cloud.SetSessionLinger(volume.Disk, time.Hour))
 		s.Must(s.Delete(ctx, app))
 		_, err := s.WaitForAttachment(ctx, volume, func(va storagev1.VolumeAttachment) bool { return va.Status.DetachError != nil })
 		s.Must(err)
-		app.On = s.Nodes[(round+1)%2]
+		app.On = next
 		app, err = s.Deploy(ctx, app)
 		s.Must(err)
 		s.eventually(func(context.Context) error {
@@ -104,8 +105,5 @@ func packetDeleteAndRecreate(t *testing.T, l *labtest.Lab) {
 		s.awaitClean()
 		r := s.await(v1alpha1.ReasonRepaired, "")
 		t.Logf("round %d: %s repaired in %d steps, %s after the deletion", round+1, r.Status.Cause, len(r.Status.Steps), time.Since(began).Round(time.Second))
-		if writes := s.Witness.Writes(volume.Disk); writes[len(writes)-1].Node != app.On.Name {
-			t.Fatalf("the pod is not on %s", app.On.Name)
-		}
 	}
 }

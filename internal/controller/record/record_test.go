@@ -1,0 +1,86 @@
+package record
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/plan"
+)
+
+func TestRetention(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		scheme := runtime.NewScheme()
+		if err := v1alpha1.AddToScheme(scheme); err != nil {
+			t.Fatal(err)
+		}
+		book := NewBook(fake.NewClientBuilder().WithScheme(scheme).Build(), nil, Retention{Count: 2, Age: time.Hour}, logr.Discard())
+		defer book.Close()
+		for _, subject := range []string{"open", "fenced", "first", "second", "third"} {
+			book.Update(Key{Subject: subject}, func(s Status) {
+				if subject != "open" {
+					s.SetState(v1alpha1.ReasonRepaired, "")
+				}
+				if subject == "fenced" {
+					s.SetLeftovers([]string{"a fence"})
+				}
+			})
+			time.Sleep(time.Minute)
+		}
+		for _, want := range []string{"fenced open second third", "fenced open"} {
+			if err := book.Prune(t.Context(), time.Now()); err != nil {
+				t.Fatal(err)
+			}
+			var kept []string
+			for _, r := range book.All() {
+				kept = append(kept, r.Spec.Subject)
+			}
+			if slices.Sort(kept); strings.Join(kept, " ") != want {
+				t.Errorf("kept %v, want %s", kept, want)
+			}
+			time.Sleep(time.Hour)
+		}
+	})
+}
+
+func TestAnApprovalHoldsForOnePlanAndOneIncident(t *testing.T) {
+	removing := func(uid string) *plan.Preview {
+		return &plan.Preview{Steps: []plan.Planned{{Step: plan.Step{Action: plan.RemovePods, Objects: []plan.Object{{UID: uid}}}}}}
+	}
+	r := &v1alpha1.Recovery{}
+	status := Status{&r.Status}
+	status.SetPlan(removing("old"), true)
+	approval := &v1alpha1.Approval{By: "admin", Plan: r.Status.Plan.Digest}
+	if Approved(r, approval) == nil || Approved(r, nil) != nil {
+		t.Error("the plan should be approved with the approval, and only with it")
+	}
+	if status.SetPlan(removing("new"), true); Approved(r, approval) != nil {
+		t.Error("the approval covers another pod of the same name")
+	}
+	status.SetPlan(removing("old"), true)
+	if status.SetState(v1alpha1.ReasonCleared, ""); Approved(r, approval) != nil {
+		t.Error("the approval outlives the incident")
+	}
+}
+
+func TestNamesAreValid(t *testing.T) {
+	for _, subject := range []string{"node/a", "deployment/shop/web", "node/" + strings.Repeat("a", 99) + ".b", "node/" + strings.Repeat("a.", 120) + "a"} {
+		if problems := validation.IsDNS1123Subdomain(nameFor(Key{Subject: subject}, time.Now())); len(problems) > 0 {
+			t.Errorf("%s: %v", subject, problems)
+		}
+	}
+}
+
+func TestTextFitsAnEvent(t *testing.T) {
+	if text := Text("\x1b[2J" + strings.Repeat("é", 2000)); len(text) > 1024 || strings.Contains(text, "\x1b") || strings.ToValidUTF8(text, "") != text {
+		t.Errorf("%q", text)
+	}
+}
