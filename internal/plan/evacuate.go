@@ -60,6 +60,8 @@ func (r *run) evacuate() *Decision {
 	return r.markAndRelease(proved)
 }
 
+func isMarked(pod *snapshot.Pod) bool { return pod.Deleting() }
+
 func (r *run) refuses(why *Refusal, g *group) bool {
 	if why != nil {
 		r.refuse(why, g.volumes...)
@@ -89,6 +91,10 @@ func (r *run) prove(g *group) verdict {
 		if why := r.diskObjection(v); why != nil {
 			return verdict{refusal: why}
 		}
+	}
+	// A fence that was set before a reboot now only keeps the rightful pods from starting.
+	if node := r.node(); node != nil && node.BootID != r.BootID && len(g.pods) > 0 && !slices.ContainsFunc(g.pods, isMarked) {
+		return verdict{refusal: r.isAlive()}
 	}
 	off := r.proveOff(g.volumes...)
 	if off.proof != nil {
@@ -145,7 +151,7 @@ func (r *run) markAndRelease(groups []*group) *Decision {
 		until = UntilReboot
 	}
 	d := r.hold(r.Machine.Node, until, volumes...)
-	unmarked := slices.DeleteFunc(podsOf(groups), func(pod *snapshot.Pod) bool { return pod.Deleting() })
+	unmarked := slices.DeleteFunc(podsOf(groups), isMarked)
 	if d == nil && len(unmarked) > 0 {
 		d = r.step(Step{Action: MarkPods, Node: r.Machine.Node, Objects: podObjects(unmarked), Proof: groups[0].proof}, volumes...)
 	}

@@ -76,11 +76,15 @@ func (r *run) silence() time.Duration {
 	return silence
 }
 
+func (r *run) isAlive() *Refusal {
+	return refusal(NodeAlive, r.Machine.Node+" is alive: it has renewed its Lease or booted since unmoor began looking",
+		"nothing, if its pods now recover; otherwise a machine that stays off")
+}
+
 // awaitSilence waits until the node has missed a renewal, or for longer if asked.
 func (r *run) awaitSilence(atLeast time.Duration) (*Decision, *Refusal) {
 	if r.cameBack() {
-		return nil, refusal(NodeAlive, r.Machine.Node+" is alive: it has renewed its Lease or booted since unmoor began looking",
-			"nothing, if its pods now recover; otherwise a machine that stays off")
+		return nil, r.isAlive()
 	}
 	needed := max(Overdue, atLeast)
 	if left := needed - r.silence(); left > 0 {
@@ -103,7 +107,9 @@ func isSilent(s *snapshot.Snapshot, node *snapshot.Node, newest time.Time) bool 
 	case !lease.Seen.IsZero():
 		return s.At.Sub(lease.Seen) > Overdue+time.Second
 	}
-	return newest.Sub(lease.Renewed) > 2*statusPeriod
+	// A node that is still Ready after longer than that has a slow clock.
+	behind := newest.Sub(lease.Renewed)
+	return behind > 2*statusPeriod && behind < 3*leaseDuration
 }
 
 func newestRenewal(s *snapshot.Snapshot) time.Time {

@@ -20,7 +20,7 @@ const impairedTaint = "NodeWithImpairedVolumes"
 // moveWaiters starts over on a node where the attach itself went wrong.
 func (r *run) moveWaiters(v *Volume) *Decision {
 	node := r.Machine.Node
-	pods := slices.DeleteFunc(r.podsWith(v, node), func(pod *snapshot.Pod) bool { return pod.Deleting() })
+	pods := slices.DeleteFunc(r.podsWith(v, node), isMarked)
 	if i := slices.IndexFunc(pods, (*snapshot.Pod).Started); i >= 0 {
 		if v.Cause != v1alpha1.CausePhantomAttachment {
 			v.Stage = Retried

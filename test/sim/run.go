@@ -90,8 +90,8 @@ func (d *disk) helpByHand() {
 		}
 	}
 	// A pod that a Ceph fence hit along with its neighbour.
-	for _, hit := range slices.Clone(d.mounts) {
-		if m := hit.machine; d.kind.isCeph() && hit.pod != nil && !d.accepts(m) && m.talks() && len(w.apps) > 1 {
+	for _, m := range w.current {
+		if d.kind.isCeph() && len(w.apps) > 1 && m.talks() && !d.accepts(m) && slices.ContainsFunc(m.pods, d.isUsedBy) {
 			w.log("%s is rebooted", m.name)
 			m.reboot()
 		}
