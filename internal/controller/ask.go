@@ -21,7 +21,7 @@ const (
 // pollMachine asks whether a silent node's machine is off. It returns an error if
 // the silence cannot be confirmed, since it may then be our own.
 func (t *term) pollMachine(ctx context.Context, in *incident) error {
-	if in.silence == 0 || len(in.targets) == 0 || in.posture.crowded() {
+	if in.silence == 0 || len(in.targets) == 0 || in.posture.standDown == tooManySilent {
 		in.machines, in.pollAt = nil, time.Time{}
 		return nil
 	}

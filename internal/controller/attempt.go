@@ -28,23 +28,28 @@ func (t *term) attempt(ctx context.Context, in *incident, w *work) (ran bool) {
 	a := &attempt{term: t, work: w, in: in}
 	a.job = &repair.Job{
 		Cluster: t.kube.Cluster(a.background, time.Now), Providers: t.providers, Clock: repair.RealClock(time.Now), Intent: w.intent, Report: a.progress,
-		Policy: plan.Policy{
-			Actor: t.actor, Unattended: w.mode != Approve, MaxSilentPercent: t.settings.MaxSilentPercent,
-			Fence: t.settings.Fence, PowerOff: t.settings.PowerOff, FenceDelay: t.settings.FenceDelay,
-			Deadline: time.Now().Add(t.settings.FenceDelay + t.settings.Timeout),
-		},
+		Policy: t.policy(w.mode, in.posture),
 	}
 	switch {
 	case w.tidying:
 		return w.mode != Observe && !in.posture.paused && a.tidy(ctx)
 	case in.posture.paused && w.mode != Observe:
 		a.report(v1alpha1.ReasonPaused, errPaused.Error(), nil)
-	case in.posture.crowded() && (in.silence > 0 || w.isAboutADeadNode()):
+	case in.posture.standDown == tooManySilent && w.isAboutADeadNode() && len(in.journals) == 0:
+		// The job would say the same, after reading each of those many nodes anew.
 		a.refused([]plan.Refusal{in.posture.why})
 	default:
 		return a.prepare(ctx) && a.run(ctx)
 	}
 	return false
+}
+
+func (t *term) policy(mode Mode, p posture) plan.Policy {
+	return plan.Policy{
+		Actor: t.actor, Unattended: mode != Approve, MaxSilentPercent: t.settings.MaxSilentPercent,
+		Fence: t.settings.Fence && p.isCalm(), PowerOff: t.settings.PowerOff && p.isCalm(), FenceDelay: t.settings.FenceDelay,
+		Deadline: time.Now().Add(t.settings.FenceDelay + t.settings.Timeout),
+	}
 }
 
 // Errors that stop a job between two steps.

@@ -121,7 +121,7 @@ func (t *term) gather(v mirror.View, in *incident) {
 			fmt.Fprintln(&state, *stored.Spec.Approval)
 		}
 	}
-	fmt.Fprintln(&state, in.posture.paused, in.posture.crowded())
+	fmt.Fprintln(&state, in.posture.paused, in.posture.standDown == tooManySilent, in.posture.isCalm())
 	in.state = state.String()
 }
 

@@ -34,7 +34,9 @@ func (r *rig) wantState(w *work, want string) {
 }
 
 func TestStandDown(t *testing.T) {
-	withRig(t, inMode(Auto), func(r *rig) {
+	settings := inMode(Auto)
+	settings.Fence, settings.PowerOff = true, true
+	withRig(t, settings, func(r *rig) {
 		r.pass(time.Minute, 1, 2)
 		r.wantStandDown("with one node of three silent", "")
 		r.pass(15*time.Second, 2)
@@ -43,15 +45,21 @@ func TestStandDown(t *testing.T) {
 			r.t.Error("a stand-down is not announced, once")
 		}
 
-		r.pass(stragglers-2*time.Second, 1, 2)
-		r.wantStandDown("just after one has come back", tooManySilent)
 		w := r.works()[0]
 		if r.attempt(r.t.Context(), &incident{posture: r.standing.get(), history: &history{}}, w) {
-			r.t.Error("the last node to come back is being evacuated")
+			r.t.Error("it works during a stand-down")
 		}
 		r.wantState(w, v1alpha1.ReasonStoodDown)
+
+		r.pass(stragglers-2*time.Second, 1, 2)
+		r.wantStandDown("when one has come back", "")
+		if p := r.policy(Auto, r.standing.get()); p.Fence || p.PowerOff {
+			r.t.Error("the last node to come back would be cut off")
+		}
 		r.pass(3*time.Second, 1, 2)
-		r.wantStandDown("later", "")
+		if p := r.policy(Auto, r.standing.get()); !p.Fence || !p.PowerOff {
+			r.t.Error("fencing stays off")
+		}
 	})
 }
 

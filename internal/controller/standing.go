@@ -32,16 +32,15 @@ type posture struct {
 	// standDown is empty, or the reason that why spells out.
 	standDown string
 	why       plan.Refusal
-	// calmAt is when a stand-down for too many silent nodes can end.
+	// calmAt is when a running machine may be cut off again, or zero if it may be now.
 	calmAt time.Time
 }
 
-// stragglers is how long that stand-down outlasts its cause. Nodes come back from a
-// partition one by one, and the last of them must not be taken for a lone dead one.
-const stragglers = 30 * time.Second
+// stragglers is how long fencing stays off after a stand-down. Nodes come back from a partition
+// one by one, and the last of them looks like a lone lost node whose fence delay is long past.
+const stragglers = time.Minute
 
-// crowded reports whether too many nodes are silent, or lately were.
-func (p posture) crowded() bool { return !p.calmAt.IsZero() }
+func (p posture) isCalm() bool { return p.calmAt.IsZero() }
 
 type doubt struct {
 	at  time.Time
@@ -68,20 +67,19 @@ func (t *term) posture(v mirror.View, before posture) posture {
 		stale = d.err
 	}
 	var tooMany *plan.Refusal
-	if len(v.Silent()) > 1 || stale != nil || before.standDown != "" {
+	if len(v.Silent()) > 1 {
 		tooMany = plan.TooManySilent(v.Snapshot, plan.Policy{MaxSilentPercent: t.settings.MaxSilentPercent})
 	}
-	switch calming := v.At.Before(before.calmAt); {
+	switch {
 	case stale != nil:
 		p.standDown, p.why = staleView, plan.Refusal{Code: plan.StoodDown, Reason: stale.Error(), WouldCount: "a current view of the cluster"}
-		if calming || tooMany != nil {
-			p.calmAt = v.At.Add(stragglers)
-		}
 	case tooMany != nil:
-		p.standDown, p.why, p.calmAt = tooManySilent, *tooMany, v.At.Add(stragglers)
-	case calming:
-		p.standDown, p.calmAt = tooManySilent, before.calmAt
-		p.why = plan.Refusal{Code: plan.StoodDown, Reason: "too many nodes were silent a moment ago", WouldCount: stragglers.String() + " for the rest to come back"}
+		p.standDown, p.why = tooManySilent, *tooMany
+	}
+	if p.standDown != "" {
+		p.calmAt = v.At.Add(stragglers)
+	} else if v.At.Before(before.calmAt) {
+		p.calmAt = before.calmAt
 	}
 	return p
 }

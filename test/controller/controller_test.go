@@ -12,9 +12,11 @@ import (
 	"unmoor.io/unmoor/lab/release"
 )
 
-const outage = 2 * time.Minute
-
-var packetRounds = flag.Int("packet-rounds", 1, "how often the Packet incident is repeated; each takes two minutes")
+// `make controller-soak` raises both.
+var (
+	outage       = flag.Duration("outage", 30*time.Second, "how long the API server is down")
+	packetRounds = flag.Int("packet-rounds", 1, "how often the Packet incident is repeated; each takes two minutes")
+)
 
 func TestController(t *testing.T) {
 	shared := labtest.Start(t, lab.Options{})

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -98,13 +99,17 @@ func outages(t *testing.T) {
 		s.awaitEvent(s.release.Name, s.release.Name, "StoodDown", "nodes are silent")
 		s.await(v1alpha1.ReasonStoodDown, "3 of 3")
 
-		l.StopAPIServer()
-		for _, m := range s.Nodes {
-			s.Must(m.Heal())
-		}
-		time.Sleep(outage)
-		s.Must(l.StartAPIServer(ctx))
+		// The holder is the last to come back, when its fence delay is long past.
+		s.Must(errors.Join(s.Nodes[1].Heal(), s.Nodes[2].Heal()))
+		s.await(v1alpha1.ReasonStoodDown, "after the last stand-down")
+		s.Must(db.On.Heal())
 		s.awaitClean()
+
+		l.StopAPIServer()
+		time.Sleep(*outage)
+		s.Must(l.StartAPIServer(ctx))
+		s.awaitLog(c, "only just come back")
+		time.Sleep(longerThanARepair)
 	})
 
 	s.Must(db.On.PowerOff())
