@@ -67,6 +67,7 @@ Exit codes: 0, the pods run or nothing was wrong; 1, refused, or not carried out
 	flags.BoolVar(&f.policy.ForceDetach, "force-detach", false, "Allow forcing a detach that does not finish; the node is kept unschedulable until it has rebooted")
 	flags.StringArrayVar(&f.policy.AcceptedLosses, "accept-loss", nil, "Accept losing this `OBJECT`, spelled as the refusal names it")
 	flags.BoolVar(&f.policy.PatchManaged, "patch-live", false, "Patch a Deployment even though Helm or GitOps owns it")
+	flags.BoolVar(&f.policy.ExpectNewNode, "expect-new-node", false, "Free a dead node's volumes even if no other node can take their pods yet, for an autoscaler")
 	flags.IntVar(&f.policy.MaxSilentPercent, "max-silent-percent", plan.DefaultMaxSilentPercent, "Stand down when more of the nodes than this are silent; one always may be")
 	flags.StringVar(&f.capture, "capture", "", "Where to save the state before the first step (default unmoor-TIME.json.gz)")
 	flags.BoolVar(&f.noCapture, "no-capture", false, "Do not save that state")

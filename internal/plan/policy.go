@@ -16,6 +16,8 @@ type Policy struct {
 	FenceDelay      time.Duration
 	// ForceDetach allows forcing an ordinary detach that does not finish.
 	ForceDetach bool
+	// ExpectNewNode allows evacuating a pod that no node can take yet, as an autoscaler needs.
+	ExpectNewNode bool
 	// PatchManaged allows patching a Deployment that Helm or GitOps owns.
 	PatchManaged bool
 

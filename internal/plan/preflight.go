@@ -20,8 +20,9 @@ func (r *run) preflight(g *group) *Refusal {
 		return nil
 	}
 	for _, pod := range g.pods {
-		if willBeReplaced(r.s, pod) {
+		if willBeReplaced(r.s, pod) && !r.policy.ExpectNewNode {
 			if why := r.nowhereToGo(pod); why != nil {
+				why.WouldCount += "; or --expect-new-node, if an autoscaler adds one for a pending pod"
 				return why
 			}
 		}

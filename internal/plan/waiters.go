@@ -195,6 +195,9 @@ func (r *run) awaitPods() *Decision {
 			return wait("waiting for a pod to run with %s", v)
 		}
 		v.Stage = Closed
+		if len(r.Holds) > 0 {
+			return again() // a hold may have been waiting for this
+		}
 		return nil
 	})
 }

@@ -72,6 +72,8 @@ func (s *Storage) expect(spec MachineSpec) *Machine {
 	m := &Machine{Name: spec.Name, ID: spec.Platform.MachineID(spec.Name, s.serial), spec: spec}
 	m.model = cloud.Machine{
 		ID: m.ID, Name: m.Name, Zone: cmp.Or(spec.Zone, spec.Platform.Zones[0]), OffDelay: spec.OffDelay,
+		// A machine is older than its Node, which the lab makes first.
+		Created: time.Now(),
 		OnPowerOff: func() error { return m.PowerOff() },
 		OnPowerOn: func() error {
 			if m.Frozen() {

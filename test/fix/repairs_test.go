@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/plan"
@@ -95,9 +96,17 @@ func attachLimit(t *testing.T, l *labtest.Lab) {
 
 func phantomAttachment(t *testing.T, l *labtest.Lab) {
 	s := newScene(t, l, scenario.Options{Nodes: 1})
-	db := s.MustRun(scenario.Workload{})
-	_, err := s.ReplaceNode(t.Context(), db.On)
+	s.Connect()
+	ctx, node, volume := t.Context(), s.Nodes[0], s.MustVolume(scenario.VolumeOptions{})
+	// With the kubelet away, the disk is taken off between the attach and the mount.
+	s.Must(node.KillKubelet())
+	db, err := s.Deploy(ctx, scenario.Workload{Volumes: []scenario.Volume{volume}})
 	s.Must(err)
+	_, err = s.WaitForAttachment(ctx, volume, func(va storagev1.VolumeAttachment) bool { return va.Status.Attached })
+	s.Must(err)
+	_, err = s.Cloud.Detach(volume.Disk, node.ID)
+	s.Must(err)
+	s.Must(node.StartKubelet(ctx))
 	s.awaitCause(v1alpha1.CausePhantomAttachment)
 	s.mustFix(db, "", claimOf(db))
 	s.mustBeClean()
