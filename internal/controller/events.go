@@ -15,6 +15,7 @@ import (
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/controller/mirror"
 	"unmoor.io/unmoor/internal/controller/record"
+	"unmoor.io/unmoor/internal/shell"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -66,10 +67,13 @@ func (a *announcer) stuck(v mirror.View, f v1alpha1.Finding) {
 	if f.HolderNode != "" && !strings.Contains(note, f.HolderNode) {
 		note += " The holder is node " + f.HolderNode + "."
 	}
+	if claim := snapshot.ParseKey(f.Claim); claim.Name != "" {
+		note += " For the remedy: " + shell.Command("unmoor", "diagnose", "pvc/"+claim.Name, "-n", claim.Namespace)
+	}
 	action := strings.Join([]string{string(f.Cause), f.HolderNode, f.Volume}, " ")
 	for _, about := range concerned(v, f.Claim, f.Volume, slices.Concat(f.WaitingPods, f.HolderPods)) {
 		if a.isNews(statement{about.UID, action}, v.At) {
-			a.post(about, corev1.EventTypeWarning, "VolumeStuck", action, note+" "+f.Remedy.Summary)
+			a.post(about, corev1.EventTypeWarning, "VolumeStuck", action, note)
 		}
 	}
 }
