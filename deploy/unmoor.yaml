@@ -510,6 +510,7 @@ spec:
             - --fence=false
             - --power-off=false
             - --fence-delay=1m
+            - --expect-new-node=false
             - --max-concurrent=5
             - --max-silent-percent=20
             - --cool-down=10m

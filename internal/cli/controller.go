@@ -87,6 +87,7 @@ func addControllerFlags(cmd *cobra.Command, s *controller.Settings) {
 	flags.BoolVar(&s.Fence, "fence", false, "Allow cutting a machine that may be running off from its volumes")
 	flags.BoolVar(&s.PowerOff, "power-off", false, "Allow powering off a machine whose node is silent")
 	flags.DurationVar(&s.FenceDelay, "fence-delay", s.FenceDelay, "How long a node must have been silent before either")
+	flags.BoolVar(&s.ExpectNewNode, "expect-new-node", false, "Free a dead node's volumes even if no present node can take their pods")
 	flags.IntVar(&s.MaxConcurrent, "max-concurrent", s.MaxConcurrent, "How many nodes or Deployments are repaired at a time")
 	flags.IntVar(&s.MaxSilentPercent, "max-silent-percent", s.MaxSilentPercent, "Stand down when more of the nodes than this are silent; one always may be")
 	flags.DurationVar(&s.CoolDown, "cool-down", s.CoolDown, "Leave alone a node that was evacuated twice within this time; 0 never does")

@@ -46,7 +46,7 @@ func (t *term) attempt(ctx context.Context, in *incident, w *work) (ran bool) {
 
 func (t *term) policy(mode Mode, p posture) plan.Policy {
 	return plan.Policy{
-		Actor: t.actor, Unattended: mode != Approve, MaxSilentPercent: t.settings.MaxSilentPercent,
+		Actor: t.actor, Unattended: mode != Approve, MaxSilentPercent: t.settings.MaxSilentPercent, ExpectNewNode: t.settings.ExpectNewNode,
 		Fence: t.settings.Fence && p.isCalm(), PowerOff: t.settings.PowerOff && p.isCalm(), FenceDelay: t.settings.FenceDelay,
 		Deadline: time.Now().Add(t.settings.FenceDelay + t.settings.Timeout),
 	}

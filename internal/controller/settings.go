@@ -42,6 +42,9 @@ type Settings struct {
 	Fence, PowerOff bool
 	FenceDelay      time.Duration
 
+	// ExpectNewNode frees a dead node's volumes even if no present node can take their pods.
+	ExpectNewNode bool
+
 	MaxConcurrent    int
 	MaxSilentPercent int
 	CoolDown         time.Duration

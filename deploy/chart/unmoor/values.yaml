@@ -18,6 +18,10 @@ fencing:
   # How long its node must have been silent. Less than 40s counts as 40s.
   delay: 1m
 
+# Free a dead node's volumes even if no present node can take their pods. Turn it on
+# where an autoscaler adds a node only once a pod is Pending.
+expectNewNode: false
+
 limits:
   maxConcurrent: 5
   # Stand down while more nodes than this are silent. One node always may be.

@@ -77,6 +77,7 @@ spec:
             - --fence={{ .Values.fencing.fence }}
             - --power-off={{ .Values.fencing.powerOff }}
             - --fence-delay={{ .Values.fencing.delay }}
+            - --expect-new-node={{ .Values.expectNewNode }}
             - --max-concurrent={{ .Values.limits.maxConcurrent }}
             - --max-silent-percent={{ .Values.limits.maxSilentPercent }}
             - --cool-down={{ .Values.limits.coolDown }}
