@@ -3,6 +3,7 @@ package load
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -56,7 +57,24 @@ func (d document) read() (addition, error) {
 			return func(in *lint.Input) { in.Drivers = append(in.Drivers, driver) }
 		})
 	}
+	if d.isMisspelled() {
+		note := fmt.Sprintf("%s:%d was passed over: %s has no kind %q.", d.file, d.lineOf("kind"), d.APIVersion, d.Kind)
+		return func(in *lint.Input) { in.Notes = append(in.Notes, note) }, nil
+	}
 	return nil, nil
+}
+
+// isMisspelled reports whether a type that no rule reads was probably meant as one that they do.
+func (d document) isMisspelled() bool {
+	switch d.Group() {
+	case "apps", "batch":
+		return d.Kind != "ControllerRevision"
+	case "":
+		return d.APIVersion == "v1" && slices.Contains([]string{
+			"deployment", "statefulset", "daemonset", "job", "cronjob", "pod", "persistentvolumeclaim", "persistentvolume", "storageclass",
+		}, strings.ToLower(d.Kind))
+	}
+	return false
 }
 
 func decodeAs[T any](d document, convert func(*T) addition) (addition, error) {
