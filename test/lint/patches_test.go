@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"unmoor.io/unmoor/api/v1alpha1"
@@ -23,7 +25,7 @@ import (
 
 func newClient(t *testing.T, config *rest.Config) client.Client {
 	t.Helper()
-	c, err := client.New(config, client.Options{FieldValidation: "Strict"})
+	c, err := client.New(config, client.Options{FieldValidation: "Strict", Log: logr.New(log.NullLogSink{})})
 	must(t, err)
 	return c
 }

@@ -44,6 +44,7 @@ func testPolicies(t *testing.T, l *labtest.Lab) {
 		}
 		return nil
 	})
+	testReinstall(t, l)
 }
 
 func TestPoliciesNeedKubernetes130(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,12 +78,31 @@ func (a *applicant) namespace(name string) string {
 	return name
 }
 
-func testWorkloadPolicy(t *testing.T, l *labtest.Lab) {
+func newApplicant(t *testing.T, l *labtest.Lab) *applicant {
 	a := &applicant{t: t}
 	config := rest.CopyConfig(l.Config)
 	config.WarningHandler = a
 	a.Client = newClient(t, config)
+	return a
+}
 
+func testReinstall(t *testing.T, l *labtest.Lab) {
+	a, sample := newApplicant(t, l), linttest.Cases()[0]
+	helm(t, "uninstall", "unmoor", "--kubeconfig", l.Kubeconfig, "--namespace=unmoor")
+	a.await("", "after uninstalling", parse(t, "crowded", sample.Objects[1]))
+	install(t, l, "Warn")
+	a.await("warned rollout-deadlock", "after reinstalling", parse(t, "crowded", sample.Objects[1]))
+	// Older API servers stop following claims once the last binding has gone (kubernetes#130887).
+	server, err := l.Client.Discovery().ServerVersion()
+	if must(t, err); version.MustParseGeneric(server.GitVersion).Minor() < 34 {
+		return
+	}
+	a.create(a.namespace("later"), sample.Objects[0])
+	a.await("warned rollout-deadlock", "a claim made after reinstalling", parse(t, "later", sample.Objects[1]))
+}
+
+func testWorkloadPolicy(t *testing.T, l *labtest.Lab) {
+	a := newApplicant(t, l)
 	sample := linttest.Cases()[0]
 	claim, app := sample.Objects[0], sample.Objects[1]
 	empty, crowded := a.namespace("empty"), a.namespace("crowded")
