@@ -73,7 +73,7 @@ func (s *Storage) expect(spec MachineSpec) *Machine {
 	m.model = cloud.Machine{
 		ID: m.ID, Name: m.Name, Zone: cmp.Or(spec.Zone, spec.Platform.Zones[0]), OffDelay: spec.OffDelay,
 		// A machine is older than its Node, which the lab makes first.
-		Created: time.Now(),
+		Created:    time.Now(),
 		OnPowerOff: func() error { return m.PowerOff() },
 		OnPowerOn: func() error {
 			if m.Frozen() {

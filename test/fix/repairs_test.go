@@ -106,7 +106,7 @@ func phantomAttachment(t *testing.T, l *labtest.Lab) {
 	s.Must(err)
 	_, err = s.Cloud.Detach(volume.Disk, node.ID)
 	s.Must(err)
-	s.Must(node.StartKubelet(ctx))
+	s.Must(node.StartKubelet())
 	s.awaitCause(v1alpha1.CausePhantomAttachment)
 	s.mustFix(db, "", claimOf(db))
 	s.mustBeClean()
