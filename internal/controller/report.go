@@ -98,7 +98,7 @@ func (a *attempt) ended(result repair.Result) {
 
 func (a *attempt) refused(refusals []plan.Refusal) {
 	if refusals[0].Code == plan.NoProof && (a.settings.Fence || a.settings.PowerOff) && !a.in.posture.isCalm() {
-		refusals[0].Code, refusals[0].WouldCount = plan.StoodDown, "the machine being stopped, or still silent a minute after the last stand-down"
+		refusals[0].Code, refusals[0].WouldCount = plan.StoodDown, "the machine being stopped, or still silent a minute after the last stand-down or start"
 	}
 	reason, first := v1alpha1.ReasonRefused, refusals[0]
 	if first.Code == plan.StoodDown {

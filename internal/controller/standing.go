@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -76,10 +77,12 @@ func (t *term) posture(v mirror.View, before posture) posture {
 	case tooMany != nil:
 		p.standDown, p.why = tooManySilent, *tooMany
 	}
-	if p.standDown != "" {
+	// An outage costs the leadership, so a term may begin when the stand-down for it would be over.
+	switch calmAt := slices.MaxFunc([]time.Time{before.calmAt, v.WholeSince().Add(stragglers)}, time.Time.Compare); {
+	case p.standDown != "":
 		p.calmAt = v.At.Add(stragglers)
-	} else if v.At.Before(before.calmAt) {
-		p.calmAt = before.calmAt
+	case v.At.Before(calmAt):
+		p.calmAt = calmAt
 	}
 	return p
 }

@@ -23,6 +23,7 @@ import (
 const (
 	pageSize      = 500
 	pageTimeout   = time.Minute
+	answerTimeout = 5 * time.Second
 	watchLife     = 5 * time.Minute
 	retryPause    = time.Second
 	longestPause  = 8 * time.Second
@@ -138,20 +139,26 @@ func (m *Mirror) relist(ctx context.Context, f *feed) (version string, err error
 	return version, nil
 }
 
-var errCutShort = errors.New("the watch ended at once")
+var (
+	errCutShort   = errors.New("the watch ended at once")
+	errUnanswered = errors.New("the API server does not answer")
+)
 
 // watch takes in changes until the watch ends, and returns the version to go on from.
 func (m *Mirror) watch(ctx context.Context, f *feed, version string) (string, error) {
-	began, life := time.Now(), wait.Jitter(watchLife, 1)
+	life := wait.Jitter(watchLife, 1)
 	ctx, cancel := context.WithTimeout(ctx, life+pageTimeout)
 	defer cancel()
+	// client-go retries in silence, while nothing is being heard.
+	late := time.AfterFunc(answerTimeout, func() { m.setProblem(f, errUnanswered) })
 	w, err := m.client.Watch(ctx, f.newList(), &client.ListOptions{Raw: &metav1.ListOptions{
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(life.Seconds())),
 	}})
-	if err != nil {
+	if late.Stop(); err != nil {
 		return version, err
 	}
 	defer w.Stop()
+	began := time.Now()
 	// client-go hides a failed connection behind a watch that has already ended.
 	confirm := time.AfterFunc(retryPause/4, func() {
 		m.mu.Lock()
@@ -245,6 +252,9 @@ func (m *Mirror) Synced() error {
 const reunion = 15 * time.Second
 
 var errJustBack = errors.New("contact with the API server has only just come back")
+
+// WholeSince returns since when every kind has been followed without a break.
+func (v View) WholeSince() time.Time { return v.m.whole }
 
 // Stale returns why the view cannot be trusted now, or nil.
 func (v View) Stale() error {

@@ -34,6 +34,7 @@ type rig struct {
 	t             *testing.T
 	api           client.WithWatch
 	down, stalled atomic.Bool
+	failure       func() (watch.Interface, error)
 
 	mu      sync.Mutex
 	watches []watch.Interface
@@ -59,7 +60,7 @@ func withRig(t *testing.T, size cluster.Size, test func(*rig)) {
 
 func (r *rig) serveWatch(ctx context.Context, api client.WithWatch, list client.ObjectList, _ ...client.ListOption) (watch.Interface, error) {
 	if r.down.Load() {
-		return nil, errors.New("connection refused")
+		return r.failure()
 	}
 	w, err := api.Watch(ctx, list)
 	if err != nil {
@@ -150,14 +151,32 @@ func TestSilenceIsTimedOnOurOwnClock(t *testing.T) {
 }
 
 func TestAnOutageIsNotSilence(t *testing.T) {
+	for name, failure := range map[string]func() (watch.Interface, error){
+		"refused": func() (watch.Interface, error) { return nil, errors.New("connection refused") },
+		"retried, then given up in silence": func() (watch.Interface, error) {
+			time.Sleep(2 * time.Second)
+			return watch.NewEmptyWatch(), nil
+		},
+		"unanswered": func() (watch.Interface, error) {
+			time.Sleep(3 * time.Minute)
+			return nil, errors.New("timed out")
+		},
+	} {
+		t.Run(name, func(t *testing.T) { testOutage(t, failure) })
+	}
+}
+
+func testOutage(t *testing.T, failure func() (watch.Interface, error)) {
 	withRig(t, small, func(r *rig) {
+		time.Sleep(time.Second)
+		r.failure = failure
 		r.down.Store(true)
 		for _, w := range r.takeWatches() {
 			w.Stop()
 		}
 		time.Sleep(2 * time.Minute)
 		if r.stale() == nil {
-			r.t.Error("the view is trusted during an outage")
+			r.t.Fatal("the view is trusted during an outage")
 		}
 		r.must(r.Synced())
 
