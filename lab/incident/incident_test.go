@@ -13,7 +13,7 @@ import (
 
 func TestDiagnoseNamesEachIncident(t *testing.T) {
 	l := labtest.Start(t, lab.Options{})
-	tests := map[string]func(*testing.T){}
+	tests := map[string]func(*testing.T){"mistakes": func(t *testing.T) { diagnoseMistakes(t, l) }}
 	for _, i := range incident.All() {
 		tests[i.Name] = func(t *testing.T) {
 			s, staged := l.Stage(t, i.Name)
