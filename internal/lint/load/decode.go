@@ -66,11 +66,11 @@ func (d document) read() (addition, error) {
 
 // isMisspelled reports whether a type that no rule reads was probably meant as one that they do.
 func (d document) isMisspelled() bool {
-	switch d.Group() {
-	case "apps", "batch":
+	switch d.APIVersion {
+	case "apps/v1", "batch/v1":
 		return d.Kind != "ControllerRevision"
-	case "":
-		return d.APIVersion == "v1" && slices.Contains([]string{
+	case "v1":
+		return slices.Contains([]string{
 			"deployment", "statefulset", "daemonset", "job", "cronjob", "pod", "persistentvolumeclaim", "persistentvolume", "storageclass",
 		}, strings.ToLower(d.Kind))
 	}
