@@ -41,7 +41,8 @@ func (r *run) adopt(v *Volume, proof *Proof) *Decision {
 }
 
 func (r *run) releaseAdopted(v *Volume, attachment *snapshot.Attachment) *Decision {
-	if !attachment.Attached && attachment.AttachError == nil {
+	// With no Node, the attacher never will.
+	if !attachment.Attached && attachment.AttachError == nil && r.node() != nil {
 		return wait("waiting for %s to take %s on record", v.Disk.Driver, v)
 	}
 	if d := r.poll(time.Time{}, v); d != nil {

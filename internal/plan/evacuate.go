@@ -92,8 +92,7 @@ func (r *run) prove(g *group) verdict {
 			return verdict{refusal: why}
 		}
 	}
-	// A fence that was set before a reboot now only keeps the rightful pods from starting.
-	if node := r.node(); node != nil && node.BootID != r.BootID && len(g.pods) > 0 && !slices.ContainsFunc(g.pods, isMarked) {
+	if r.fenceOvertaken(g) {
 		return verdict{refusal: r.isAlive()}
 	}
 	off := r.proveOff(g.volumes...)
@@ -107,6 +106,14 @@ func (r *run) prove(g *group) verdict {
 		return off
 	}
 	return r.cutOff(g)
+}
+
+// fenceOvertaken reports whether the machine has rebooted behind a blocklist entry, which now
+// only keeps the rightful pods from starting. One that has started may have been hit, and must move.
+func (r *run) fenceOvertaken(g *group) bool {
+	node := r.node()
+	return node != nil && node.BootID != r.BootID && len(r.Fences) > 0 && len(g.pods) > 0 &&
+		!slices.ContainsFunc(g.pods, func(pod *snapshot.Pod) bool { return !pod.Waiting() })
 }
 
 // diskObjection returns what the disk's provider says against freeing it.

@@ -39,7 +39,7 @@ func (r *run) finish() *Decision {
 			continue
 		}
 		// A later run finds the volume again by diagnosing. Only work that changed the disk is carried over.
-		if v.Stage != Held && v.Stage != Released || v.Cut.IsZero() && !v.Adopted || why.Code == NodeAlive {
+		if v.Stage != Held && v.Stage != Released || !v.Adopted && (v.Cut.IsZero() || why.Code == NodeAlive) {
 			v.Stage = Closed
 		}
 		same := slices.IndexFunc(d.Refusals, func(o Refusal) bool { return o.Reason == why.Reason })

@@ -89,9 +89,10 @@ func (d *disk) helpByHand() {
 			d.detach(m)
 		}
 	}
-	// A pod that a Ceph fence hit along with its neighbour.
+	// A pod behind a Ceph fence that was meant for its neighbour, or whose taint went with the Node.
+	bystander := len(w.apps) > 1 || w.tally[string(NodeDeleted)] > 0
 	for _, m := range w.current {
-		if d.kind.isCeph() && len(w.apps) > 1 && m.talks() && !d.accepts(m) && slices.ContainsFunc(m.pods, d.isUsedBy) {
+		if d.kind.isCeph() && bystander && m.talks() && !d.accepts(m) && slices.ContainsFunc(m.pods, d.isUsedBy) {
 			w.log("%s is rebooted", m.name)
 			m.reboot()
 		}
