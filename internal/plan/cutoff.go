@@ -18,6 +18,12 @@ func (r *run) cutOff(g *group) verdict {
 	if why := trouble("the machine of "+r.Machine.Node, fact.Answer); why != nil {
 		return verdict{refusal: why}
 	}
+	for _, v := range g.volumes {
+		// The driver is done, and the provider's last answer may be from before that.
+		if !v.Cut.IsZero() && r.diskFact(v).ViaDriver && r.attachmentOn(r.Machine.Node, v) == nil && r.proveFenced(v) == nil {
+			return verdict{pending: wait("waiting for the provider to show %s off %s", v, r.Machine.Node)}
+		}
+	}
 	steps, why := r.cutOffSteps(g)
 	if why != nil {
 		if _, alive := r.awaitSilence(0); alive != nil && !r.mayFenceLiveNode(g) {

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"unmoor.io/unmoor/internal/snapshot"
+)
+
+func (x *scene) store(content string) {
+	x.s.Put(&snapshot.Lease{Meta: snapshot.Meta{
+		Namespace: snapshot.JournalNamespace, Name: "unmoor-a-57402ce3", ResourceVersion: "7",
+		Annotations: map[string]string{snapshot.JournalAnnotation: content},
+	}})
+}
+
+// The file is frozen: every later release must read it whole, and finish its work.
+func TestFormat1(t *testing.T) {
+	content, err := os.ReadFile("testdata/journal-format-1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	x := newScene(t, rbd)
+	x.store(string(content))
+	stored := Journals(x.s)[0]
+	if again, err := stored.Encode(); err != nil || again != strings.TrimSpace(string(content)) {
+		t.Errorf("written back as %s (%v)", again, err)
+	}
+	x.running()
+	x.node.Taints = append(x.node.Taints, corev1.Taint{Key: "unmoor.io/hold-0d8b8772", Effect: corev1.TaintEffectNoSchedule})
+	x.diskSays.Blocked, x.diskSays.Holders = []string{"10.0.0.1"}, nil
+	x.tick(1)
+	x.resume()
+	x.want("mark-pods remove-pods drop-in-use", "")
+}
+
+func TestAJournalThatCannotBeReadStopsTheWork(t *testing.T) {
+	for name, content := range map[string]string{"damaged": `{"format":`, "newer": `{"format":2}`} {
+		t.Run(name, func(t *testing.T) {
+			x := newScene(t, ebs)
+			x.store(content)
+			x.play()
+			x.want(nothing, NeedsPerson)
+		})
+	}
+}

@@ -1,0 +1,76 @@
+package sim
+
+import (
+	"strings"
+	"testing"
+
+	"unmoor.io/unmoor/internal/plan"
+)
+
+func TestSchedules(t *testing.T) {
+	const schedules = 4000
+	result := Search(0, schedules, 1)
+	if len(result.Failed) > 0 {
+		var trace strings.Builder
+		t.Fatalf("%v\n%s", Replay(result.Failed[0], &trace), &trace)
+	}
+
+	// A search that never got as far as a step would pass as well.
+	covered := []string{string(PodForced)}
+	for _, kind := range allFaults() {
+		covered = append(covered, string(kind))
+	}
+	for _, action := range []plan.Action{
+		plan.HoldNode, plan.LiftHold, plan.MarkPods, plan.RemovePods, plan.RestartPods, plan.DropInUse, plan.CreateAttachment,
+		plan.DeleteAttachment, plan.RetryAttachment, plan.RemoveFinalizer, plan.ClearRecord, plan.Detach, plan.Fence, plan.Unfence, plan.PowerOff,
+	} {
+		covered = append(covered, string(action))
+	}
+	for _, proof := range []plan.ProofKind{plan.ProofReleased, plan.ProofMachineOff, plan.ProofFenced, plan.ProofAsserted} {
+		covered = append(covered, "proof "+string(proof))
+	}
+	for _, what := range covered {
+		if result.Tally[what] == 0 {
+			t.Errorf("no schedule had a %s", what)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(100) {
+		var first, second strings.Builder
+		_, _ = Generate(seed).Run(&first)
+		_, _ = Generate(seed).Run(&second)
+		if first.Len() == 0 || first.String() != second.String() {
+			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, &first, &second)
+		}
+	}
+}
+
+// What people do by hand, and the model's own people never do.
+func TestTheWitnessBites(t *testing.T) {
+	w := newWorld(Schedule{Storage: RBD, Workload: StatefulSet})
+	w.runFor(stormLength, func() bool { return w.stuck() == nil })
+	w.inject(Fault{Kind: Partition}, nil)
+	w.runFor(stormLength, nil)
+	if w.failure != nil {
+		t.Fatalf("left alone: %v", w.failure)
+	}
+	w.removePod(w.podsOf(w.apps[0])[0])
+	w.changeNode(plan.Step{Action: plan.DropInUse, Node: "a", Names: []string{w.disks[0].unique}, Objects: []plan.Object{{ResourceVersion: w.api.Nodes.Named("a").ResourceVersion}}})
+	w.runFor(stormLength, nil)
+	if w.failure == nil || w.failure.Broken != OneWriter {
+		t.Fatalf("got %v, want a second writer", w.failure)
+	}
+}
+
+func TestShrinkKeepsOnlyWhatMatters(t *testing.T) {
+	s := Schedule{
+		Features: SecondDisk | SlowReads, Runs: []Run{{}, {Fence: true}},
+		Faults: []Fault{{Kind: PowerCut}, {Kind: Reboot, Call: 3, Stall: 1}, {Kind: Crash}},
+	}
+	small := Shrink(s, func(c Schedule) bool { return strings.Contains(c.String(), "reboot") && c.Features.has(SlowReads) })
+	if len(small.Faults) != 1 || small.Faults[0] != (Fault{Kind: Reboot, Call: 3}) || len(small.Runs) != 0 || small.Features != SlowReads {
+		t.Errorf("got %s", small)
+	}
+}
