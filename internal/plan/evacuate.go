@@ -112,7 +112,8 @@ func (r *run) prove(g *group) verdict {
 // only keeps the rightful pods from starting. One that has started may have been hit, and must move.
 func (r *run) fenceOvertaken(g *group) bool {
 	node := r.node()
-	return node != nil && node.BootID != r.BootID && len(r.Fences) > 0 && len(g.pods) > 0 &&
+	ended := func(h Hold) bool { return h.Node == node.Name && h.Until == UntilReboot && h.BootID != node.BootID }
+	return node != nil && len(r.Fences) > 0 && slices.ContainsFunc(r.Holds, ended) && len(g.pods) > 0 &&
 		!slices.ContainsFunc(g.pods, func(pod *snapshot.Pod) bool { return !pod.Waiting() })
 }
 

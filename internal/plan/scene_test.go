@@ -223,6 +223,10 @@ func (x *scene) apply(step Step) Outcome {
 		x.node.Taints = slices.DeleteFunc(x.node.Taints, func(t corev1.Taint) bool { return t.Key == step.Names[0] })
 	case MarkPods:
 		x.pod.Deleted = x.s.At
+	case RestartPods:
+		x.s.Pods.Delete(x.pod.Key())
+		x.handOver(true)
+		x.s.Pods.Get(snapshot.Key{Namespace: "shop", Name: "db-next"}).Containers = []snapshot.Container{{Running: true}}
 	case RemovePods:
 		x.s.Pods.Delete(x.pod.Key())
 	case DropInUse, DeleteAttachment, RemoveFinalizer:

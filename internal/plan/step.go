@@ -102,7 +102,7 @@ func (s Step) String() string {
 	case RemovePods:
 		return "force-delete " + objects
 	case RestartPods:
-		return fmt.Sprintf("delete %s, which has not started, so that its replacement tries afresh", objects)
+		return fmt.Sprintf("delete %s, which is not running, so that its replacement tries afresh", objects)
 	case DropInUse:
 		return fmt.Sprintf("drop %s from the volumes that %s lists as in use", count(len(s.Names), "entry", "entries"), s.Node)
 	case CreateAttachment:

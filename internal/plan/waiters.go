@@ -21,11 +21,12 @@ const impairedTaint = "NodeWithImpairedVolumes"
 func (r *run) moveWaiters(v *Volume) *Decision {
 	node := r.Machine.Node
 	pods := slices.DeleteFunc(r.podsWith(v, node), isMarked)
-	if i := slices.IndexFunc(pods, (*snapshot.Pod).Started); i >= 0 {
-		if v.Cause != v1alpha1.CausePhantomAttachment {
-			v.Stage = Retried
-			return nil
-		}
+	if v.Cause != v1alpha1.CausePhantomAttachment && slices.ContainsFunc(pods, hasRunningContainer) {
+		v.Stage = Retried
+		return nil
+	}
+	// After a reboot a pod's containers show as terminated, and it has no mount.
+	if i := slices.IndexFunc(pods, hasRunningContainer); i >= 0 {
 		r.refuse(refusal(NeedsPerson, fmt.Sprintf("%s is running with a mount of %s", pods[i].Key(), v), "stopping that pod"), v)
 		return nil
 	}
@@ -207,6 +208,10 @@ func (r *run) hasRunningPod(claim snapshot.Key) bool {
 		if pod.Finished() {
 			return pod.Reason == "" && pod.Created.After(r.Began.Add(-time.Second)) && pod.Started()
 		}
-		return !pod.Deleting() && slices.ContainsFunc(pod.Containers, func(c snapshot.Container) bool { return c.Running })
+		return !pod.Deleting() && hasRunningContainer(pod)
 	})
+}
+
+func hasRunningContainer(pod *snapshot.Pod) bool {
+	return slices.ContainsFunc(pod.Containers, func(c snapshot.Container) bool { return c.Running })
 }
