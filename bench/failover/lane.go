@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,21 +38,31 @@ func (b *bench) newLane(ctx context.Context, c *contestant) (*lane, error) {
 			return nil, err
 		}
 	}
-	for pod := range c.pods {
-		w := scenario.Workload{Name: fmt.Sprint("db", pod), On: l.holder}
-		for volume := range c.volumesEach {
-			v, err := s.NewVolume(ctx, scenario.VolumeOptions{Claim: fmt.Sprintf("data%d-%s-0", volume, w.Name)})
-			if err != nil {
-				return nil, err
-			}
-			w.Volumes = append(w.Volumes, v)
-		}
-		if w, err = s.Deploy(ctx, w); err != nil {
-			return nil, err
-		}
-		l.workloads = append(l.workloads, w)
+	l.workloads = make([]scenario.Workload, c.pods)
+	var deploying errgroup.Group
+	for pod := range l.workloads {
+		deploying.Go(func() (err error) {
+			l.workloads[pod], err = deploy(ctx, s, fmt.Sprint("db", pod), l.holder, c.volumesEach)
+			return err
+		})
 	}
-	return l, nil
+	return l, deploying.Wait()
+}
+
+// deploy makes the volumes all at once, since each can take 15 s to bind.
+func deploy(ctx context.Context, s *scenario.Scenario, name string, on *storage.Machine, volumes int) (scenario.Workload, error) {
+	w := scenario.Workload{Name: name, On: on, Volumes: make([]scenario.Volume, volumes)}
+	var binding errgroup.Group
+	for i := range w.Volumes {
+		binding.Go(func() (err error) {
+			w.Volumes[i], err = s.NewVolume(ctx, scenario.VolumeOptions{Claim: fmt.Sprintf("data%d-%s-0", i, name)})
+			return err
+		})
+	}
+	if err := binding.Wait(); err != nil {
+		return w, err
+	}
+	return s.Deploy(ctx, w)
 }
 
 func (l *lane) install(ctx context.Context, b *bench) (err error) {

@@ -67,18 +67,24 @@ func (b *bench) run(ctx context.Context, unmoor string, field []*contestant) (er
 	if err := b.prepare(ctx, c, unmoor); err != nil {
 		return err
 	}
-	// Lanes are set up in turn and start together, so that no cut is timed while nodes are being made.
-	var races []func(context.Context) error
-	for _, contestant := range field {
-		log.Printf("setting up %s", contestant.id)
-		more, err := b.enter(c.Context(), contestant)
-		if err != nil {
-			return fmt.Errorf("setting up %s: %w", contestant.id, err)
-		}
-		races = append(races, more...)
+	// The lanes start together, so that no cut is timed while nodes are being made.
+	races := make([][]func(context.Context) error, len(field))
+	var entering errgroup.Group
+	entering.SetLimit(3)
+	for i, contestant := range field {
+		entering.Go(func() (err error) {
+			log.Printf("setting up %s", contestant.id)
+			if races[i], err = b.enter(c.Context(), contestant); err != nil {
+				return fmt.Errorf("setting up %s: %w", contestant.id, err)
+			}
+			return nil
+		})
+	}
+	if err := entering.Wait(); err != nil {
+		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, race := range races {
+	for _, race := range slices.Concat(races...) {
 		group.Go(func() error { return race(ctx) })
 	}
 	return group.Wait()

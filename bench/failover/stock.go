@@ -19,16 +19,15 @@ func (b *bench) abandon(ctx context.Context, c *contestant) (race func(context.C
 		return nil, err
 	}
 	workloads := make([]scenario.Workload, b.cuts)
-	for cut := range workloads {
-		if workloads[cut], err = s.Deploy(ctx, scenario.Workload{Name: fmt.Sprint("db", cut), On: s.Nodes[cut]}); err != nil {
-			return nil, err
-		}
-	}
 	// The cuts are made now, so that the other contestants do not share the machine with these nodes.
 	cutAt := make([]time.Time, b.cuts)
 	var cutting errgroup.Group
-	for cut, w := range workloads {
+	for cut := range workloads {
 		cutting.Go(func() error {
+			w, err := deploy(ctx, s, fmt.Sprint("db", cut), s.Nodes[cut], 1)
+			if workloads[cut] = w; err != nil {
+				return err
+			}
 			if err := errors.Join(s.WaitRunning(ctx, w, w.On), awaitPhase(ctx, s.Client, w.On.Name, phasesOf(cut, b.cuts).lease)); err != nil {
 				return err
 			}
