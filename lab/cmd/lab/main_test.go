@@ -74,7 +74,8 @@ func TestUpStageDown(t *testing.T) {
 	s.want(false, "no incident named", "stage", "nonsense")
 	namespace := s.want(true, `unmoor diagnose -n (\S+)`, "stage", quickIncident)[1]
 	pods, err := exec.Command(tools.Must(t, "kubectl"), "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir(), "get", "pods", "-n", namespace).CombinedOutput()
-	if err != nil || !strings.Contains(string(pods), "ContainerCreating") {
+	// The pod shows as Pending until its kubelet has first reported on it.
+	if err != nil || !regexp.MustCompile(`0/1 +(Pending|ContainerCreating)`).Match(pods) {
 		t.Errorf("no pod is stuck: %v\n%s", err, pods)
 	}
 
