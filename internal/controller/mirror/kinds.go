@@ -19,7 +19,7 @@ import (
 
 func (m *Mirror) newFeeds() []*feed {
 	s := m.store
-	pods := tableFeed(snapshot.KindPods, &corev1.PodList{}, s.Pods, trimPod, m.podChanged)
+	pods := tableFeed(snapshot.KindPods, &corev1.PodList{}, s.Pods, sharing(m, trimPod), m.podChanged)
 	events := tableFeed(snapshot.KindEvents, &corev1.EventList{}, s.Events, m.trimEvent, m.eventChanged)
 	events.after = pods
 	records := tableFeed(snapshot.KindRookRecords, &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "rook.io/v1alpha2", "kind": "VolumeList"}},
@@ -30,16 +30,16 @@ func (m *Mirror) newFeeds() []*feed {
 	feeds := []*feed{
 		pods, events, records, leases,
 		tableFeed(snapshot.KindNodes, &corev1.NodeList{}, s.Nodes, trim.Node, m.nodeChanged),
-		tableFeed(snapshot.KindClaims, &corev1.PersistentVolumeClaimList{}, s.Claims, trim.Claim, m.claimChanged),
-		tableFeed(snapshot.KindVolumes, &corev1.PersistentVolumeList{}, s.Volumes, trim.Volume, either(func(v *snapshot.Volume) { m.touchVolume(v.Name) })),
+		tableFeed(snapshot.KindClaims, &corev1.PersistentVolumeClaimList{}, s.Claims, sharing(m, trim.Claim), m.claimChanged),
+		tableFeed(snapshot.KindVolumes, &corev1.PersistentVolumeList{}, s.Volumes, sharing(m, m.trimVolume), either(func(v *snapshot.Volume) { m.touchVolume(v.Name) })),
 		tableFeed(snapshot.KindAttachments, &storagev1.VolumeAttachmentList{}, s.Attachments, trim.Attachment, either(func(a *snapshot.Attachment) { m.touchVolume(a.Volume) })),
 		tableFeed(snapshot.KindCSINodes, &storagev1.CSINodeList{}, s.CSINodes, trim.CSINode, either(func(n *snapshot.CSINode) { m.touchNode(n.Name) })),
 		tableFeed(snapshot.KindCSIDrivers, &storagev1.CSIDriverList{}, s.CSIDrivers, trim.CSIDriver, nil),
 		tableFeed(snapshot.KindStorageClasses, &storagev1.StorageClassList{}, s.StorageClasses, trim.StorageClass, nil),
-		workloadFeed(s, snapshot.KindDeployments, "Deployment", &appsv1.DeploymentList{}, trim.Deployment),
-		workloadFeed(s, snapshot.KindReplicaSets, "ReplicaSet", &appsv1.ReplicaSetList{}, trim.ReplicaSet),
-		workloadFeed(s, snapshot.KindStatefulSets, "StatefulSet", &appsv1.StatefulSetList{}, trim.StatefulSet),
-		workloadFeed(s, snapshot.KindJobs, "Job", &batchv1.JobList{}, trim.Job),
+		workloadFeed(s, snapshot.KindDeployments, "Deployment", &appsv1.DeploymentList{}, sharing(m, trim.Deployment)),
+		workloadFeed(s, snapshot.KindReplicaSets, "ReplicaSet", &appsv1.ReplicaSetList{}, sharing(m, trim.ReplicaSet)),
+		workloadFeed(s, snapshot.KindStatefulSets, "StatefulSet", &appsv1.StatefulSetList{}, sharing(m, trim.StatefulSet)),
+		workloadFeed(s, snapshot.KindJobs, "Job", &batchv1.JobList{}, sharing(m, trim.Job)),
 	}
 	for _, f := range feeds {
 		s.Coverage[f.kind] = snapshot.Reading{Everywhere: true, Cached: true}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,6 +46,8 @@ type Mirror struct {
 	journals   map[string]plan.Intent
 	journalsOn map[string][]string
 	listener   Listener
+	maps       pool[map[string]string]
+	affinities pool[*corev1.NodeSelector]
 
 	feeds []*feed
 	// whole is since when every feed has been live, and interrupted whether one ever broke.
@@ -59,6 +62,7 @@ func New(c client.WithWatch, log logr.Logger) *Mirror {
 		namespaces: map[string]*snapshot.Meta{}, recoveries: map[string]*v1alpha1.Recovery{},
 		heartbeats: map[string]*heartbeat{}, silent: map[string]bool{},
 		journals: map[string]plan.Intent{}, journalsOn: map[string][]string{}, claimsIn: map[string]sets.Set[string]{},
+		maps: pool[map[string]string]{}, affinities: pool[*corev1.NodeSelector]{},
 	}
 	m.feeds = m.newFeeds()
 	return m

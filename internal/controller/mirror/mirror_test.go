@@ -250,3 +250,12 @@ func TestAChangeTouchesOnlyItsOwnVolumes(t *testing.T) {
 		want("the opt-out of the second namespace", 10)
 	})
 }
+
+func TestMapsWithTheSameTextAreNotConfused(t *testing.T) {
+	m := New(nil, logr.Discard())
+	two, one := &snapshot.Meta{Annotations: map[string]string{"a": "1", "b": "2"}}, &snapshot.Meta{Annotations: map[string]string{"a": "1,b=2"}}
+	m.shareMeta(two)
+	if m.shareMeta(one); len(one.Annotations) != 1 {
+		t.Errorf("it now has %v", one.Annotations)
+	}
+}
