@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [lab]
+  build-tags: [lab, matrix, soak, dist]
   timeout: 20m
 
 issues:
