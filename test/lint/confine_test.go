@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +15,7 @@ import (
 	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/lab"
 	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/scenario"
 )
 
 // The objects that the service account tries to change. None of the pods is ever scheduled.
@@ -150,7 +150,7 @@ func testConfinement(t *testing.T, l *labtest.Lab) {
 		looseCRD("rook.io", "v1alpha2", "Volume", "Namespaced"), looseCRD("csiaddons.openshift.io", "v1alpha1", "NetworkFence", "Cluster"),
 		node, statefulPod, statelessPod, deployment, attachment, journal, leaderLease, theirLease, rookRecord, ownFence, theirFence, recovery,
 	} {
-		lab.Eventually(t, time.Minute, func(ctx context.Context) error {
+		lab.Eventually(t, scenario.Patience, func(ctx context.Context) error {
 			return client.IgnoreAlreadyExists(admin.Create(ctx, parse(t, confinedNamespace, manifest)))
 		})
 	}
@@ -161,8 +161,8 @@ func testConfinement(t *testing.T, l *labtest.Lab) {
 	controller, alice := newClient(t, account.Config), newClient(t, person.Config)
 
 	forged := write{recovery, `{"spec":{"approval":{"by":"bob","plan":"p"}}}`, "who gives it: alice"}
-	lab.Eventually(t, time.Minute, func(context.Context) error { return write{node, "delete", "no need"}.try(t, controller) })
-	lab.Eventually(t, time.Minute, func(context.Context) error { return forged.try(t, alice) })
+	lab.Eventually(t, scenario.Patience, func(context.Context) error { return write{node, "delete", "no need"}.try(t, controller) })
+	lab.Eventually(t, scenario.Patience, func(context.Context) error { return forged.try(t, alice) })
 	for _, w := range writes() {
 		if err := w.try(t, controller); err != nil {
 			t.Error(err)

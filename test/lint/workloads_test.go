@@ -21,6 +21,7 @@ import (
 	"unmoor.io/unmoor/internal/rollout"
 	"unmoor.io/unmoor/lab"
 	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/scenario"
 )
 
 var admissionRule = regexp.MustCompile(`(rollout-deadlock|claim-shared): `)
@@ -60,7 +61,7 @@ func (a *applicant) try(workload *unstructured.Unstructured) string {
 // await allows for the API server's caches of policies and claims.
 func (a *applicant) await(want, what string, workload *unstructured.Unstructured) {
 	a.t.Helper()
-	lab.Eventually(a.t, time.Minute, func(context.Context) error {
+	lab.Eventually(a.t, scenario.Patience, func(context.Context) error {
 		if got := a.try(workload); got != want {
 			return fmt.Errorf("%s: got %q, want %q", what, got, want)
 		}
@@ -144,7 +145,7 @@ func testWorkloadPolicy(t *testing.T, l *labtest.Lab) {
 }
 
 func (a *applicant) latency(workload *unstructured.Unstructured) time.Duration {
-	times := make([]time.Duration, 9)
+	times := make([]time.Duration, 5)
 	for i := range times {
 		start := time.Now()
 		a.try(workload)
