@@ -44,12 +44,18 @@ func (r *run) fenceAddresses(v *Volume) ([]string, *Refusal) {
 	}
 	// A watcher lapses 30 s after its client goes quiet, so having seen one counts for the rest of the work.
 	seen := len(r.holdsOf(v, r.machineFor(v)).mine) > 0 || len(fact.ClientAddresses[r.Machine.Node]) > 0 ||
-		node != nil && len(declaredAddresses(node)) > 0 || !v.Cut.IsZero() || len(r.Fences) > 0
+		node != nil && len(declaredAddresses(node)) > 0 || !v.Cut.IsZero() ||
+		slices.ContainsFunc(r.Fences, func(b Block) bool { return sameCeph(b.Disk, v.Disk) })
 	if !seen {
 		return nil, refusal(CannotFence, fmt.Sprintf("nothing shows that %s reaches the storage from %s, so a fence could miss it", r.Machine.Node, list(addresses)),
 			fmt.Sprintf("its addresses in the node's %s annotation; or %s", snapshot.StorageAddressesAnnotation, off))
 	}
 	return addresses, nil
+}
+
+func sameCeph(a, b snapshot.Disk) bool {
+	differs := func(key string) bool { return a.Attributes[key] != b.Attributes[key] }
+	return a.Driver == b.Driver && !slices.ContainsFunc([]string{"clusterID", "monitors", "clusterNamespace", "clusterName"}, differs)
 }
 
 // sharedAddress returns someone else who is at one of the addresses.

@@ -83,9 +83,10 @@ func (b *beginning) add(f v1alpha1.Finding) *Refusal {
 		return unknownHolder(f)
 	}
 	machine := b.s.MachineOf(node, pv.Disk)
-	inherited := false
-	if evacuates(f.Cause) {
-		machine, inherited = successorOf(b.s, machine)
+	// A detach that names an unchanged id reaches the machine that has it now.
+	successor, inherited := successorOf(b.s, machine)
+	if inherited = inherited && (evacuates(f.Cause) || !onWaitersNode(f.Cause) && successor.NodeID == machine.NodeID); inherited {
+		machine = successor
 	}
 	v := Volume{Name: pv.Name, Disk: pv.Disk, Cause: f.Cause, NodeID: machine.NodeID, Stage: Released, Inherited: inherited}
 	if evacuates(f.Cause) || onWaitersNode(f.Cause) {

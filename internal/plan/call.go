@@ -31,6 +31,8 @@ func (i Intent) Record(step Step, outcome Outcome, detail string, at time.Time) 
 	i = i.clone()
 	if step.Action.AtProvider() {
 		i.recordCall(step, outcome, at)
+	} else if step.Action == DeleteAttachment && outcome != Succeeded && outcome != Unknown {
+		i.undoCut(step)
 	}
 	for n := range i.Holds {
 		if step.Action == HoldNode && i.Holds[n].Node == step.Node && (outcome == Outdated || outcome == Rejected) {

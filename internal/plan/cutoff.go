@@ -24,10 +24,14 @@ func (r *run) cutOff(g *group) verdict {
 			return verdict{pending: wait("waiting for the provider to show %s off %s", v, r.Machine.Node)}
 		}
 	}
+	if node := r.otherName(); node != nil {
+		return verdict{refusal: refusal(NodeAlive, fmt.Sprintf("the machine of %s has joined again as node %s, which is alive", r.Machine.Node, node.Name),
+			"draining and stopping that node")}
+	}
 	steps, why := r.cutOffSteps(g)
 	if why != nil {
-		if _, alive := r.awaitSilence(0); alive != nil && !r.mayFenceLiveNode(g) {
-			why = alive
+		if _, alive := r.awaitSilence(0); (alive != nil || r.isUnwell()) && !r.mayFenceLiveNode(g) {
+			why = r.isAlive()
 		}
 		return verdict{refusal: why}
 	}
@@ -45,7 +49,9 @@ func (r *run) mayFenceLiveNode(g *group) bool {
 	if slices.ContainsFunc(g.volumes, func(v *Volume) bool { return !v.Cut.IsZero() }) {
 		return true
 	}
-	return !r.policy.Unattended && len(g.pods) == 0 && g.volumes[0].Cause == v1alpha1.CauseStaleLock
+	// Only a session shows that it is this machine: a lock may be from one that had its address before.
+	v := g.volumes[0]
+	return !r.policy.Unattended && len(g.pods) == 0 && v.Cause == v1alpha1.CauseStaleLock && hasState(r.holdsOf(v, r.machineFor(v)).mine, snapshot.Session)
 }
 
 // cutOffSteps returns at least one step, or a refusal. A fence is preferred, since it hits less.
@@ -153,7 +159,14 @@ func (r *run) fenceStep(v *Volume) (Step, *Refusal) {
 		if r.machineFact().Power == snapshot.Replaced {
 			return cannot("another machine now answers to this one's id")
 		}
-		return r.forceIfStuck(step, v), nil
+		if step = r.forceIfStuck(step, v); step.Action == Detach && r.isStuck(v) {
+			wouldCount := "the machine being off (--power-off)"
+			if fact.CanForce {
+				wouldCount += "; or --force-detach"
+			}
+			return Step{}, refusal(CannotFence, fmt.Sprintf("the detach of %s from %s does not finish", v, r.Machine.Node), wouldCount)
+		}
+		return step, nil
 	case driver.Of(v.Disk.Driver).Medium != driver.Hypervisor:
 		return cannot("detaching it stops nobody, and no provider at hand can block its clients")
 	case fact.Trouble != "" && !driver.Of(v.Disk.Driver).DetachFences:

@@ -64,6 +64,8 @@ func (r *run) seeOff(v *Volume) *Decision {
 
 	fact, held := r.diskFact(v), r.holdsOf(v, r.machineFor(v)).mine
 	switch {
+	case attachment == nil && r.awaitsConfirmation(v):
+		return wait("waiting for %s to confirm that %s is off %s", fact.Provider, v, node)
 	case attachment == nil && r.needsNoMore(v, len(held) > 0):
 		v.Stage, v.Adopted = Freed, false
 		return nil
@@ -98,6 +100,14 @@ func (r *run) refusesVolume(why *Refusal, v *Volume) bool {
 
 func (r *run) isDriversTurn(attachment *snapshot.Attachment, v *Volume) bool {
 	return attachment.DetachError == nil && r.s.At.Sub(attachment.Deleted) < driversTurn && r.s.At.Sub(r.since("detaching", v)) < driversTurn
+}
+
+// awaitsConfirmation reports whether only a passing failure of the provider keeps it from
+// saying that no attacher has put the disk back. A pod that runs with it says so too.
+func (r *run) awaitsConfirmation(v *Volume) bool {
+	fact := r.diskFact(v)
+	passing := fact.Trouble == snapshot.Failed || fact.Trouble == snapshot.Throttled
+	return passing && v.Wanted && !isDangling(v) && !r.isAsserted() && !r.hasRunningPod(v.Claim)
 }
 
 // needsNoMore reports whether a volume with no VolumeAttachment on the node is as free as unmoor can make it.
@@ -163,8 +173,8 @@ func (r *run) finalize(v *Volume, attachment *snapshot.Attachment) *Decision {
 		r.refuse(refusal(NoProof, "nothing records which machine the VolumeAttachment was for", "the driver finishing its own detach"), v)
 		return nil
 	}
-	// Storage that lists only live clients says little by listing none.
-	if fact.Cutoff == snapshot.Blocklist {
+	// Storage that lists only live clients says little by listing none, and so does a cloud that has lost the machine.
+	if fact.Cutoff == snapshot.Blocklist || r.machineFact().Trouble == snapshot.NotFound {
 		found := r.proveUnused(v)
 		if found.proof == nil {
 			r.refusesVolume(found.refusal, v)
@@ -235,6 +245,16 @@ func (r *run) cannotTakeOff(v *Volume, adopt bool) *Refusal {
 	if pods := r.podsWith(v, r.Machine.Node); !r.leaving(v, r.Machine.Node) && !r.nameTaken() {
 		return refusal(OtherHolder, fmt.Sprintf("%s on %s uses the same disk as %s", pods[0].Key(), r.Machine.Node, v), "that pod being stopped")
 	}
+	for _, a := range r.s.AttachmentsOn(r.Machine.Node) {
+		disk := a.Inline
+		if pv := r.s.Volumes.Named(a.Volume); pv != nil {
+			disk = &pv.Disk
+		}
+		if disk != nil && disk.Handle != v.Disk.Handle && disk.MayBe(v.Disk) {
+			return refusal(OtherHolder, fmt.Sprintf("Kubernetes has the disk of %s attached to %s under another name, %s", v, r.Machine.Node, disk.Handle),
+				"one PersistentVolume for the disk")
+		}
+	}
 	if adopt {
 		return r.cannotAdopt(v)
 	}
@@ -250,7 +270,7 @@ func (r *run) cannotTakeOff(v *Volume, adopt bool) *Refusal {
 func (r *run) detachAtProvider(v *Volume, proof *Proof) *Decision {
 	step := r.forceIfStuck(Step{Action: Detach, Node: r.Machine.Node, Disk: v.Disk, Machine: r.machineFor(v), Proof: proof}, v)
 	if step.Action == Detach && !v.Cut.IsZero() && hasState(r.holdsOf(v, step.Machine).mine, snapshot.Detaching) {
-		if r.diskFact(v).CanForce && r.s.At.Sub(v.Cut) > stuckDetach {
+		if r.diskFact(v).CanForce && r.isStuck(v) {
 			r.refuse(refusal(NeedsPerson, fmt.Sprintf("the detach of %s from %s does not finish", v, r.Machine.Node),
 				"--force-detach, which keeps the node unschedulable until it has rebooted"), v)
 			return nil
@@ -265,6 +285,10 @@ func (r *run) detachAtProvider(v *Volume, proof *Proof) *Decision {
 		}
 	}
 	return d
+}
+
+func (r *run) isStuck(v *Volume) bool {
+	return !v.Cut.IsZero() && r.s.At.Sub(v.Cut) > stuckDetach && hasState(r.holdsOf(v, r.machineFor(v)).mine, snapshot.Detaching)
 }
 
 // forceIfStuck turns a detach into a forced one once an ordinary one has had its time.

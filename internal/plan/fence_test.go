@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -22,6 +23,9 @@ func fencing(more func(*scene)) func(*scene) {
 
 func TestFence(t *testing.T) {
 	plain := fencing(func(*scene) {})
+	stuck := func(x *scene) {
+		x.after[Detach] = func() { x.diskSays.Holders = []snapshot.Holder{{Machine: "i-a", State: snapshot.Detaching}} }
+	}
 	nfs := snapshot.Disk{Driver: "nfs.csi.k8s.io", Handle: "files"}
 	checkRules(t, []rule{
 		{"a blocklist entry", rbd, plain, fenced, ""},
@@ -53,6 +57,16 @@ func TestFence(t *testing.T) {
 			x.outcome = Unknown
 			x.after[Detach] = func() { x.machineSays.Power = snapshot.Off }
 		}), "hold-node detach mark-pods", TimedOut},
+		{"a detach that does not finish is given up", ebs, fencing(stuck), "hold-node detach", CannotFence},
+		{"or gives way to a power-off", ebs, fencing(func(x *scene) { stuck(x); x.policy.PowerOff = true }),
+			"hold-node detach power-off mark-pods remove-pods drop-in-use lift-hold", ""},
+		{"not a live node for a lock at its address", rbd, fencing(func(x *scene) { x.forgotten(); x.cause = v1alpha1.CauseStaleLock }), nothing, NodeAlive},
+		{"a live node for its session", rbd, fencing(func(x *scene) {
+			x.forgotten()
+			x.cause, x.diskSays.Holders[0].State = v1alpha1.CauseStaleLock, snapshot.Session
+		}), "hold-node fence", ""},
+		{"a deletion that was rejected leaves nothing", ebs, fencing(func(x *scene) { x.noProvider(); x.outcome = Rejected }),
+			"hold-node delete-attachment lift-hold", StepFailed},
 		{"a fence that was rejected leaves nothing", rbd, fencing(func(x *scene) { x.outcome = Rejected }), "hold-node fence lift-hold", StepFailed},
 	})
 }
@@ -112,6 +126,11 @@ func TestPowerOff(t *testing.T) {
 	checkRules(t, []rule{
 		{"a silent machine", rbd, allowed(func(*scene) {}), poweredOff, ""},
 		{"not one that answers", rbd, allowed(func(x *scene) { x.alive = true }), nothing, NodeAlive},
+		{"not one that has joined again under another name", ebs, allowed(func(x *scene) {
+			x.s.Nodes.Delete(x.node.Key())
+			x.s.CSINodes.Delete(x.node.Key())
+			x.s.Put(&snapshot.Node{Meta: snapshot.Meta{Name: "d"}, ProviderID: x.node.ProviderID, Ready: corev1.ConditionTrue})
+		}), nothing, NodeAlive},
 		{"not before the delay", rbd, allowed(func(x *scene) { x.policy.FenceDelay = time.Hour }), nothing, TimedOut},
 		{"not with a disk at risk", rbd, allowed(atRisk), nothing, WouldLose},
 		{"unless that is accepted", rbd, allowed(func(x *scene) { atRisk(x); x.policy.AcceptedLosses = []string{"disk/vol-9"} }), poweredOff, ""},

@@ -32,6 +32,9 @@ func (i Intent) Leftovers() []string {
 // finish ends the run.
 func (r *run) finish() *Decision {
 	d := &Decision{Kind: Done, Leftovers: r.Leftovers()}
+	if len(r.Fences) > 0 && r.node() == nil {
+		d.Leftovers = append(d.Leftovers, fmt.Sprintf("the fenced machine no longer has a Node to report its reboot: once you know that it is off, pass --node-is-off %s", r.Machine.Node))
+	}
 	for i := range r.Volumes {
 		v := &r.Volumes[i]
 		why, refused := r.refused[v.Disk.Key()]

@@ -63,7 +63,7 @@ func (r *run) uses(pod *snapshot.Pod, v *Volume) bool {
 				disk = &volume.Disk
 			}
 		}
-		return disk != nil && disk.Driver == v.Disk.Driver && disk.Handle == v.Disk.Handle
+		return disk != nil && disk.MayBe(v.Disk)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -76,9 +77,34 @@ func (r *run) silence() time.Duration {
 	return silence
 }
 
+// isUnwell reports whether a live kubelet says that its node is NotReady. A dead one's turns Unknown.
+func (r *run) isUnwell() bool {
+	node := r.node()
+	return node != nil && node.Ready == corev1.ConditionFalse && !isSilent(r.s, node, newestRenewal(r.s))
+}
+
 func (r *run) isAlive() *Refusal {
+	if r.isUnwell() {
+		return refusal(NodeAlive, r.Machine.Node+" is NotReady, but its kubelet still answers, so its containers may be running",
+			"repairing the node, or stopping its machine yourself and running this again")
+	}
+	if len(r.Volumes) > 0 && r.Volumes[0].Cause == v1alpha1.CauseStaleLock {
+		return refusal(NodeAlive, r.Machine.Node+" is alive, and its kubelet's word clears no lock: it does not list the mounts that it has lost",
+			"unmapping the volume on that node, or stopping its machine and running this again")
+	}
 	return refusal(NodeAlive, r.Machine.Node+" is alive: it has renewed its Lease or booted since unmoor began looking",
 		"nothing, if its pods now recover; otherwise a machine that stays off")
+}
+
+// otherName returns a Node that still answers and has the machine's id, other than its own.
+func (r *run) otherName() *snapshot.Node {
+	for _, id := range []string{r.Machine.ProviderID, r.Machine.NodeID} {
+		node := r.s.Nodes.Named(r.s.NodeOfMachine(id))
+		if node != nil && node != r.node() && !isSilent(r.s, node, newestRenewal(r.s)) {
+			return node
+		}
+	}
+	return nil
 }
 
 // awaitSilence waits until the node has missed a renewal, or for longer if asked.

@@ -66,6 +66,7 @@ func (o outliner) evacuation() {
 		if !slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return !pod.Deleting() }) {
 			condition = "already done"
 		}
+		o.touchOwners(pods)
 		o.add(Step{Action: MarkPods, Node: o.Machine.Node, Objects: podObjects(pods), Proof: proof}, condition)
 	}
 	for _, step := range o.releaseSteps(groups) {
@@ -76,6 +77,14 @@ func (o outliner) evacuation() {
 	}
 	for _, loss := range o.policy.AcceptedLosses {
 		o.touch("you have accepted the loss of " + loss)
+	}
+}
+
+func (o outliner) touchOwners(pods []*snapshot.Pod) {
+	for _, pod := range pods {
+		if owner, managed := pod.Controller(); managed && !isSurelyReplaced(pod) {
+			o.touch(fmt.Sprintf("it is up to %s %s whether %s is replaced: it may count the deletion as a failure", owner.Kind, owner.Name, pod.Key()))
+		}
 	}
 }
 
@@ -95,6 +104,9 @@ func (o outliner) planCutOff(g *group, condition string) *Proof {
 			others = slices.DeleteFunc(others, func(pod *snapshot.Pod) bool { return !o.usesNetworkStorage(pod) })
 			o.touch("the fence cuts off every Ceph client at " + list(step.Names) + besides(others))
 		default:
+			if step.Action == Detach && o.policy.PowerOff && o.cannotPowerOff() == nil {
+				o.add(Step{Action: PowerOff, Node: o.Machine.Node, Machine: o.Machine}, "if the detach does not finish")
+			}
 			o.touch("writes that " + o.Machine.Node + " has not flushed are lost, as in a power cut")
 		}
 		o.touch(o.Machine.Node + " stays unschedulable until it has rebooted")
@@ -119,6 +131,7 @@ func (o outliner) volume(v *Volume) {
 	if v.Stage == Held && onWaitersNode(v.Cause) {
 		o.planHold(node, "")
 		pods := o.podsWith(v, node)
+		o.touchOwners(pods)
 		o.add(Step{Action: RestartPods, Node: node, Objects: podObjects(pods), Disk: v.Disk}, "")
 		if until, _ := o.holdForMove(v, pods); until == UntilReboot {
 			o.touch("attaches get stuck on " + node + ", so it stays unschedulable until it has rebooted")

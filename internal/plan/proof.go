@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -134,7 +135,7 @@ func (r *run) proveReleased(v *Volume) verdict {
 	if hasState(r.holdsOf(v, r.machineFor(v)).mine, snapshot.Session) {
 		return verdict{refusal: refusal(NoProof, fmt.Sprintf("%s still has a live session on %s", node.Name, v), "unmapping it on that node, or rebooting the node")}
 	}
-	if slices.Contains(node.InUse, v.Disk.UniqueName()) || len(r.podsWith(v, node.Name)) > 0 {
+	if v.Disk.MayBeIn(node.InUse) || len(r.podsWith(v, node.Name)) > 0 {
 		r.forget(clean, v)
 		if r.s.At.Sub(r.since("in use", v)) < 3*statusPeriod {
 			return verdict{pending: ponder("waiting for %s to let go of %s", node.Name, v)}
@@ -178,7 +179,8 @@ func (r *run) noProof() *Refusal {
 		cutOff = "fencing being turned on"
 	}
 	if fact.Trouble == snapshot.Unavailable {
-		return refusal(NoProof, fmt.Sprintf("nothing shows that %s has stopped writing: no provider can be asked, and a partitioned machine looks just like a dead one", node),
+		return refusal(NoProof, fmt.Sprintf("nothing shows that %s has stopped writing: a partitioned machine looks just like a dead one, and %s cannot be asked (%s)",
+			node, cmp.Or(fact.Provider, "a provider"), cmp.Or(fact.Detail, "there is none")),
 			fmt.Sprintf("provider credentials or --power-program; your word that it is off (--node-is-off %s); or --fence", node))
 	}
 	return refusal(NoProof, fmt.Sprintf("%s may still be writing: %s says that its machine is %s", node, fact.Provider, describe(fact)),

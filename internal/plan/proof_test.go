@@ -30,6 +30,7 @@ func TestMachineOff(t *testing.T) {
 		{"an error about the disk leaves its holders unknown", ebs, func(x *scene) { x.diskSays.Trouble = snapshot.Failed }, nothing, ProviderTrouble},
 		{"a missing Node is no proof", rbd, func(x *scene) { x.noProvider(); x.s.Nodes.Delete(x.node.Key()) }, nothing, NoProof},
 		{"a renewal overrules the provider", ebs, func(x *scene) { x.alive = true }, nothing, NodeAlive},
+		{"a kubelet that says NotReady is alive", ebs, func(x *scene) { x.running(); x.alive, x.node.Ready = true, corev1.ConditionFalse }, nothing, NodeAlive},
 		{"a slow clock is not silence", ebs, func(x *scene) {
 			x.node.Ready = corev1.ConditionTrue
 			x.after[asked] = func() { x.s.NodeLease("a").Renewed = x.s.At.Add(-time.Hour).Truncate(5 * time.Second) }
@@ -81,6 +82,15 @@ func TestReleased(t *testing.T) {
 		{"a live node that has let go", ebs, (*scene).forgotten, "hold-node detach lift-hold", ""},
 		{"not while it lists the volume", ebs, forgotten(func(x *scene) { x.node.InUse = []string{x.disk.UniqueName()} }), nothing, NoProof},
 		{"not while a pod there uses it", ebs, forgotten(func(x *scene) { x.s.Put(x.pod) }), nothing, OtherHolder},
+		{"not while it lists the disk in another spelling", gce, forgotten(func(x *scene) {
+			x.volume.Disk.Handle = "projects/UNSPECIFIED/zones/z/disks/d"
+			x.node.InUse = []string{snapshot.Disk{Driver: gce, Handle: "projects/p/zones/z/disks/d"}.UniqueName()}
+		}), nothing, NoProof},
+		{"not while it is attached in another spelling", gce, forgotten(func(x *scene) {
+			x.volume.Disk.Handle = "projects/UNSPECIFIED/zones/z/disks/d"
+			x.attachment.Volume, x.attachment.Inline = "", &snapshot.Disk{Driver: gce, Handle: "projects/p/zones/z/disks/d"}
+			x.s.Put(x.attachment)
+		}), nothing, OtherHolder},
 		{"not with no renewal", ebs, forgotten(func(x *scene) { x.alive = false }), nothing, NoProof},
 		{"not from one read", ebs, forgotten(func(x *scene) {
 			// The kubelet reports the mount at its next status period.
@@ -93,7 +103,7 @@ func TestReleased(t *testing.T) {
 		}), nothing, NoProof},
 		{"not against a live session", ebs, forgotten(func(x *scene) { x.diskSays.Holders[0].State = snapshot.Session }), nothing, NoProof},
 		{"not for a multi-attach disk", ebs, forgotten(func(x *scene) { x.diskSays.MultiAttach = true }), nothing, NoProof},
-		{"never for a lock", rbd, forgotten(func(x *scene) { x.cause = v1alpha1.CauseStaleLock }), nothing, NoProof},
+		{"never for a lock", rbd, forgotten(func(x *scene) { x.cause = v1alpha1.CauseStaleLock }), nothing, NodeAlive},
 		{"adopting needs no credentials", ebs, forgotten((*scene).noProvider), "hold-node create-attachment delete-attachment lift-hold", ""},
 		{"adopting needs a person", ebs, forgotten(func(x *scene) { x.noProvider(); x.policy.Unattended = true }), nothing, NeedsPerson},
 		{"adopting needs a driver that refuses a second attach", "disk.csi.azure.com", forgotten((*scene).noProvider), nothing, NeedsPerson},
@@ -112,6 +122,11 @@ func TestFinalizer(t *testing.T) {
 	checkRules(t, []rule{
 		{"it goes when the disk is off the machine", ebs, failing(func(x *scene) { x.diskSays.Holders = nil }), "remove-finalizer", ""},
 		{"the disk is detached first", ebs, failing(func(*scene) {}), "hold-node detach remove-finalizer lift-hold", ""},
+		{"a Node that registered again can still let go", ebs, failing(func(x *scene) { x.node.Created = x.s.At.Add(-time.Minute) }),
+			"hold-node detach remove-finalizer lift-hold", ""},
+		{"it stays when the cloud has lost a silent machine", ebs, failing(func(x *scene) {
+			x.alive, x.node.Ready, x.diskSays.Holders, x.machineSays.Trouble = false, corev1.ConditionUnknown, nil, snapshot.NotFound
+		}), nothing, ProviderTrouble},
 		{"it stays when no provider can say", ebs, failing((*scene).noProvider), "retry-attachment", NoProof},
 	})
 }

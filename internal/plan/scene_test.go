@@ -15,6 +15,7 @@ import (
 
 const (
 	ebs = "ebs.csi.aws.com"
+	gce = "pd.csi.storage.gke.io"
 	rbd = "rbd.csi.ceph.com"
 )
 
@@ -38,7 +39,7 @@ type scene struct {
 	diskSays    snapshot.DiskFact
 	// alive has node a renew its Lease.
 	alive bool
-	// outcome is how provider calls end.
+	// outcome is how cuts end.
 	outcome Outcome
 	// after runs once the step, or "ask", has been carried out.
 	after map[Action]func()
@@ -213,7 +214,7 @@ func (x *scene) then(action Action) {
 // apply stands in for a Kubernetes and a provider that do at once what follows from a step.
 func (x *scene) apply(step Step) Outcome {
 	defer x.then(step.Action)
-	if step.Action.AtProvider() && x.outcome != Succeeded {
+	if (step.Action.AtProvider() || step.Action == DeleteAttachment) && x.outcome != Succeeded {
 		return x.outcome
 	}
 	switch step.Action {

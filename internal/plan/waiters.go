@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -146,8 +148,13 @@ func (r *run) inBackoff(v *Volume) []*snapshot.Pod {
 // backoff outlasts a restart, and can be deleted with no loss.
 func (r *run) worthRestarting(pod *snapshot.Pod, by time.Time) bool {
 	const longBackoff = 20 * time.Second
-	_, managed := pod.Controller()
-	return managed && by.Sub(pod.Created) > longBackoff && r.cannotRemove(pod) == nil
+	return isSurelyReplaced(pod) && by.Sub(pod.Created) > longBackoff && r.cannotRemove(pod) == nil
+}
+
+// isSurelyReplaced is false for a Job's pod, whose deletion can count as the Job's last failure.
+func isSurelyReplaced(pod *snapshot.Pod) bool {
+	owner, _ := pod.Controller()
+	return owner.Kind == "ReplicaSet" || owner.Kind == "StatefulSet" || owner.Kind == "ReplicationController"
 }
 
 func (r *run) retryWaiter(v *Volume, pod *snapshot.Pod) *Decision {
@@ -204,11 +211,17 @@ func (r *run) awaitPods() *Decision {
 }
 
 func (r *run) hasRunningPod(claim snapshot.Key) bool {
-	return slices.ContainsFunc(r.s.PodsUsing(claim), func(pod *snapshot.Pod) bool {
+	pods := r.s.PodsUsing(claim)
+	isNew := func(pod *snapshot.Pod) bool { return pod.Created.After(r.Began.Add(-time.Second)) }
+	// Another replica on a shared claim says nothing of the replacement.
+	if pv := r.s.VolumeOf(claim); pv != nil && pv.MultiNode() && slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return isNew(pod) && pod.Waiting() }) {
+		return false
+	}
+	return slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool {
 		if pod.Finished() {
-			return pod.Reason == "" && pod.Created.After(r.Began.Add(-time.Second)) && pod.Started()
+			return pod.Reason == "" && isNew(pod) && pod.Started()
 		}
-		return !pod.Deleting() && hasRunningContainer(pod)
+		return !pod.Deleting() && pod.Phase == corev1.PodRunning && hasRunningContainer(pod)
 	})
 }
 

@@ -25,6 +25,29 @@ type Disk struct {
 // Key identifies the disk among all drivers' disks.
 func (d Disk) Key() string { return d.Driver + "^" + d.Handle }
 
+// MayBe reports whether the two could be one disk, spelled in two ways: Azure ignores
+// case, and a translated in-tree GCE volume leaves its project or zone open.
+func (d Disk) MayBe(other Disk) bool {
+	if d.Driver != other.Driver || d.Handle == other.Handle {
+		return d.Driver == other.Driver
+	}
+	if d.Driver == "disk.csi.azure.com" {
+		return strings.EqualFold(d.Handle, other.Handle)
+	}
+	const open = "UNSPECIFIED"
+	return (strings.Contains(d.Handle, open) || strings.Contains(other.Handle, open)) &&
+		slices.EqualFunc(strings.Split(d.Handle, "/"), strings.Split(other.Handle, "/"), func(x, y string) bool { return x == y || x == open || y == open })
+}
+
+// MayBeIn reports whether a node's volumesInUse or volumesAttached may list the disk, in any spelling.
+func (d Disk) MayBeIn(entries []string) bool {
+	prefix := Disk{Driver: d.Driver}.UniqueName()
+	return slices.ContainsFunc(entries, func(entry string) bool {
+		handle, found := strings.CutPrefix(entry, prefix)
+		return found && d.MayBe(Disk{Driver: d.Driver, Handle: handle})
+	})
+}
+
 // IsCSI reports whether a CSI driver serves the disk.
 func (d Disk) IsCSI() bool { return d.Driver != "" && !strings.Contains(d.Driver, "/") }
 

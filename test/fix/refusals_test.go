@@ -96,6 +96,9 @@ func losses(t *testing.T, l *labtest.Lab) {
 	_, err = s.Client.CoreV1().PersistentVolumeClaims(s.Namespace).Patch(ctx, "owned", types.MergePatchType,
 		[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"`+pods[0].Name+`","uid":"`+string(pods[0].UID)+`"}]}}`), metav1.PatchOptions{})
 	s.Must(err)
+	// A finalizer keeps a force-deleted pod, which must not keep the volume.
+	_, err = s.Client.CoreV1().Pods(s.Namespace).Patch(ctx, bare.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/keep"]}}`), metav1.PatchOptions{})
+	s.Must(err)
 	s.Must(two.On.Partition())
 	s.Must(s.WaitNotReady(ctx, two.On))
 
@@ -108,6 +111,8 @@ func losses(t *testing.T, l *labtest.Lab) {
 	s.mustRefuse(plan.WouldLose, "--accept-loss pod/"+s.Namespace+"/bare", claimOf(bare), "--accept-loss", "pod/"+s.Namespace+"/other")
 	s.fix(0, claimOf(bare), "--yes", "--accept-loss", "pod/"+s.Namespace+"/bare")
 	s.Must(s.WaitDetached(ctx, bare.Volumes[0]))
+	_, err = s.Client.CoreV1().Pods(s.Namespace).Patch(ctx, bare.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	s.Must(err)
 	s.mustBeClean()
 }
 

@@ -67,12 +67,15 @@ func dateOf(stamp string) time.Time {
 	return date
 }
 
-// lasting lists the addresses and ranges that are refused for a year or more.
+// lasting lists the addresses and ranges that are refused for a year or more. Someone
+// else's range of one is spelled as a range, so that it does not count as a fence.
 func (b blocklist) lasting() []string {
 	var texts []string
 	for _, e := range b.entries {
-		if e.lasts() {
+		if e.lasts() && b.holds(e.prefix.Addr()) {
 			texts = append(texts, spell(e.prefix))
+		} else if e.lasts() {
+			texts = append(texts, e.prefix.Masked().String())
 		}
 	}
 	return distinct(texts)

@@ -140,7 +140,7 @@ func TestReadsEverySpellingOfHoldersAndEntries(t *testing.T) {
 		Holders: []snapshot.Holder{
 			{Address: "10.0.0.5", State: snapshot.Session}, {Address: "fd00::5", State: snapshot.Session}, {Address: "10.0.0.6", State: snapshot.Lock},
 		},
-		Blocked:         []string{"10.1.0.1", "10.2.0.1", "10.3.0.0/24", "fd00::1"},
+		Blocked:         []string{"10.1.0.1", "10.2.0.1/32", "10.3.0.0/24", "fd00::1"},
 		ServerAddresses: []string{"10.0.0.2", "10.0.0.7", "10.0.0.8", "10.0.0.9", "127.0.0.1"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -127,12 +127,21 @@ func (v *visit) describeFences(ctx context.Context, disk snapshot.Disk) (snapsho
 		daemons = slices.Concat(daemons, entry.Monitors)
 	}
 	fact.ServerAddresses, fact.ClientAddresses = hostsOf(daemons), v.clientAddresses(img)
-	fences, err := v.fences()
-	for _, f := range fences {
-		if ip, own := f.ownAddress(img); own && f.standing() && f.settled() && v.standingUnfence(img, ip) == "" {
-			fact.Blocked = append(fact.Blocked, ip.String())
-		}
+	own, err := v.ownFences(img)
+	for _, ip := range own {
+		fact.Blocked = append(fact.Blocked, ip.String())
 	}
 	fact.Blocked = distinct(fact.Blocked)
 	return fact, err
+}
+
+// ownFences returns the addresses that unmoor's NetworkFences are confirmed to block.
+func (v *visit) ownFences(img image) (addresses []netip.Addr, err error) {
+	fences, err := v.fences()
+	for _, f := range fences {
+		if ip, own := f.ownAddress(img); own && f.standing() && f.settled() && v.standingUnfence(img, ip) == "" {
+			addresses = append(addresses, ip)
+		}
+	}
+	return addresses, err
 }

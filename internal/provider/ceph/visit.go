@@ -50,12 +50,24 @@ func (v *visit) describe(ctx context.Context, disk snapshot.Disk) (snapshot.Disk
 	if err != nil {
 		return snapshot.DiskFact{}, err
 	}
+	blocked := c.blocklist.lasting()
+	if v.options.NetworkFence {
+		own, err := v.ownFences(img)
+		if err != nil {
+			return snapshot.DiskFact{}, err
+		}
+		for _, ip := range own {
+			if c.blocklist.refuses(ip) {
+				blocked = distinct(append(blocked, ip.String()))
+			}
+		}
+	}
 	holders, err := v.programs.holders(ctx, img)
 	return snapshot.DiskFact{
 		Answer:          snapshot.Answer{Detail: fmt.Sprintf("image %s in cluster %s", img, c.fsid)},
 		Cutoff:          snapshot.Blocklist,
 		Holders:         holders,
-		Blocked:         c.blocklist.lasting(),
+		Blocked:         blocked,
 		ClientAddresses: v.clientAddresses(img),
 		ServerAddresses: c.servers,
 	}, err

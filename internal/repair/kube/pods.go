@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/internal/repair"
 )
 
 func (c *Client) deletePods(ctx context.Context, step plan.Step) error {
@@ -34,12 +36,16 @@ func (c *Client) deletePod(ctx context.Context, action plan.Action, pod plan.Obj
 		options.Preconditions = unchanged(pod)
 	case plan.RemovePods:
 		options.GracePeriodSeconds = new(int64(0))
-		// A finalizer would keep the pod, and so the volume. Kubernetes' own pod GC fails the pod first too.
-		if pod.Finalizers {
-			if _, err := pods.Patch(ctx, pod.Name, types.MergePatchType, guarded(pod, `{"status":{"phase":"Failed"}}`), patchOptions(), "status"); err != nil {
-				return err
-			}
-		}
 	}
-	return pods.Delete(ctx, pod.Name, options)
+	if err := pods.Delete(ctx, pod.Name, options); err != nil || action != plan.RemovePods || !pod.Finalizers {
+		return err
+	}
+	// A finalizer keeps the pod, and so the volume, until the pod has failed. That comes
+	// last, since no later run would look at a pod that has finished.
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Failed"}}`, pod.UID)
+	_, err := pods.Patch(ctx, pod.Name, types.MergePatchType, patch, patchOptions(), "status")
+	if apierrors.IsInvalid(err) && apierrors.HasStatusCause(err, metav1.CauseTypeFieldValueInvalid) {
+		return fmt.Errorf("%w: another pod has taken its name", repair.ErrOutdated)
+	}
+	return err
 }
