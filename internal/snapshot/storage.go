@@ -61,8 +61,9 @@ func (d Disk) UniqueName() string {
 
 // AttachmentName is the name that Kubernetes gives the disk's VolumeAttachment on the node.
 func (d Disk) AttachmentName(node string) string {
-	sum := sha256.Sum256([]byte(d.Handle + d.Driver + node))
-	return "csi-" + hex.EncodeToString(sum[:])
+	// The buffers stay on the stack: this is called for every volume at every look.
+	sum := sha256.Sum256(append(append(append(make([]byte, 0, 256), d.Handle...), d.Driver...), node...))
+	return string(hex.AppendEncode(append(make([]byte, 0, 68), "csi-"...), sum[:]))
 }
 
 // Claim is a trimmed PersistentVolumeClaim.

@@ -17,8 +17,9 @@ type Result struct {
 	Tally  Tally
 }
 
-// Search runs the seeds from first on, on every core. It stops early once enough have failed.
-func Search(first, count uint64, enough int) Result {
+// Search runs the seeds from first on, on every core. It reports each failure at once,
+// and stops early when enough have failed.
+func Search(first, count uint64, enough int, report io.Writer) Result {
 	result := Result{Tally: Tally{}}
 	var taken atomic.Uint64
 	var mu sync.Mutex
@@ -33,6 +34,9 @@ func Search(first, count uint64, enough int) Result {
 				failure, tally := Generate(first + n).Run(nil)
 				mu.Lock()
 				result.add(first+n, failure, tally)
+				if failure != nil {
+					_, _ = fmt.Fprintf(report, "seed %d: %v\n", first+n, failure)
+				}
 				more = len(result.Failed) < enough
 				mu.Unlock()
 			}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 
 func TestSchedules(t *testing.T) {
 	const schedules = 4000
-	result := Search(0, schedules, 1)
+	result := Search(0, schedules, 1, io.Discard)
 	if len(result.Failed) > 0 {
 		var trace strings.Builder
 		t.Fatalf("%v\n%s", Replay(result.Failed[0], &trace), &trace)

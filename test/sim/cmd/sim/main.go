@@ -29,13 +29,9 @@ func main() {
 		return
 	}
 	began := time.Now()
-	result := sim.Search(*first, *count, *enough)
+	result := sim.Search(*first, *count, *enough, os.Stdout)
 	for _, what := range slices.Sorted(maps.Keys(result.Tally)) {
 		fmt.Printf("%10d  %s\n", result.Tally[what], what)
-	}
-	for _, seed := range result.Failed {
-		failure, _ := sim.Generate(seed).Run(nil)
-		fmt.Printf("seed %d: %v\n", seed, failure)
 	}
 	fmt.Printf("%d schedules in %s, %d failed\n", result.Ran, time.Since(began).Round(time.Second), len(result.Failed))
 	if len(result.Failed) > 0 {
