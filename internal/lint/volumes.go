@@ -23,7 +23,7 @@ func (l *linter) checkTwinVolumes() {
 		key := disk.Driver + "^" + strings.ToLower(path.Base(disk.Handle))
 		i := slices.IndexFunc(earlier[key], func(twin *Volume) bool {
 			inOnePod := slices.ContainsFunc(users[v], func(w *workload) bool { return slices.Contains(users[twin], w) })
-			return twin.Name != v.Name && (l.inScope(v) || l.inScope(twin)) && (inOnePod || !shareable(v, twin)) && sameDisk(v, twin)
+			return twin.Name != v.Name && (l.inScope(v) || l.inScope(twin)) && (inOnePod || !shareable(v, twin)) && disk.MayBe(twin.Spec.Disk)
 		})
 		if i >= 0 {
 			twin := earlier[key][i]
@@ -36,17 +36,6 @@ func (l *linter) checkTwinVolumes() {
 		}
 		earlier[key] = append(earlier[key], v)
 	}
-}
-
-// sameDisk allows for the project and zone that a translated in-tree GCE volume leaves open.
-func sameDisk(a, b *Volume) bool {
-	first, second := a.Spec.Disk.Handle, b.Spec.Disk.Handle
-	if a.Spec.Disk.Driver == "disk.csi.azure.com" {
-		return strings.EqualFold(first, second)
-	}
-	return slices.EqualFunc(strings.Split(first, "/"), strings.Split(second, "/"), func(x, y string) bool {
-		return x == y || x == "UNSPECIFIED" || y == "UNSPECIFIED"
-	})
 }
 
 // shareable recognises the usual way to offer one share to several namespaces.
