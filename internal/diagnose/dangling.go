@@ -96,11 +96,22 @@ func (x *subject) strayHolder(fact snapshot.DiskFact) (snapshot.Holder, bool) {
 			return va.Node == node || va.NodeID != "" && snapshot.MachineKey(va.NodeID) == snapshot.MachineKey(holder.Machine)
 		})
 		awaited := node != "" && slices.ContainsFunc(x.waiters, func(w *waiter) bool { return w.Node == node })
-		if holder.Machine != "" && !recorded && !awaited && x.holdOn(node) == nil {
+		if holder.Machine != "" && !recorded && !awaited && x.holdOn(node) == nil && !x.attachedAsAnother(node) {
 			return holder, true
 		}
 	}
 	return snapshot.Holder{}, false
+}
+
+// attachedAsAnother reports whether Kubernetes has the disk on the node through another
+// volume, as when a retained one lingers beside its successor.
+func (x *subject) attachedAsAnother(node string) bool {
+	return node != "" && slices.ContainsFunc(x.AttachmentsOn(node), func(va *snapshot.Attachment) bool {
+		if pv := x.Volumes.Named(va.Volume); pv != nil {
+			return x.disk.MayBe(pv.Disk)
+		}
+		return va.Inline != nil && x.disk.MayBe(*va.Inline)
+	})
 }
 
 // dangling takes the holder's machine id and node as far as they are known.

@@ -37,6 +37,12 @@ func TestDiskFacts(t *testing.T) {
 	}
 	check(t, []scenario{
 		{name: "all agree", stage: func(w *world) { w.serving(); w.placed(snapshot.Attached, "i-a") }},
+		{name: "a retained volume for a disk that another has", driver: "disk.csi.azure.com", stage: func(w *world) {
+			w.serving()
+			twin, _ := w.bind("retained", "earlier", snapshot.Disk{Driver: w.volume.Disk.Driver, Handle: "VOL-1"})
+			w.placed(snapshot.Attached, "i-a")
+			w.Disks[twin.Disk.Key()] = w.Disks[w.volume.Disk.Key()]
+		}},
 		{name: "idle", stage: func(w *world) { w.placed(snapshot.Attached) }},
 		{name: "names the holder", want: dangling + " @a", stage: func(w *world) { w.attachFails("VolumeInUse"); w.placed(snapshot.Attached, "i-a") }},
 		{name: "explains a timeout", want: dangling + " @a", stage: func(w *world) { w.attachFails("timeout"); w.placed(snapshot.Attached, "i-a") }},
