@@ -3,7 +3,7 @@ export KUBERNETES ?= 1.34
 # The pinned programs: kubectl, etcd, helm, golangci-lint, actionlint, promtool, moto_server.
 TOOLS_BIN := $(shell lab/tools/install.sh --dir)/bin
 
-.PHONY: tools lab-command lab-up lab-stage lab-down lab-test matrix
+.PHONY: tools lab-command lab-up lab-stage lab-down lab-test lab-test-parts matrix
 
 tools: ## Install the pinned programs that the lab and the checks run
 	@lab/tools/install.sh 1.29 $(KUBERNETES)
@@ -24,6 +24,12 @@ matrix: tools ## Compare diagnose's predictions with what Kubernetes does (15 mi
 	go test -tags matrix -count=1 -timeout 40m -v -run '^TestMatrix$$' ./lab/matrix
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?lab( |$$)' --include='*_test.go' .)))
+LAB_SLOWEST = ./lab/incident/ ./lab/scenario/ ./internal/provider/ceph/
+LAB_TEST = go test -tags lab -count=1 -timeout 30m -parallel 16
 
-lab-test: tools ## Run the tests that need the lab (Linux, root)
-	go test -tags lab -count=1 -timeout 30m -parallel 16 $(LAB_PACKAGES)
+# The parts' tests mostly wait, so three packages run at once and the slowest start first.
+lab-test-parts: tools
+	$(LAB_TEST) -p 3 $(LAB_SLOWEST) $(filter-out $(LAB_SLOWEST) ./test/%,$(LAB_PACKAGES))
+
+lab-test: lab-test-parts ## Run the tests that need the lab (Linux, root)
+	$(LAB_TEST) $(filter ./test/%,$(LAB_PACKAGES))
