@@ -35,8 +35,14 @@ func (r *run) adopt(v *Volume, proof *Proof) *Decision {
 		return nil
 	}
 	node := r.Machine.Node
+	// A creation has no precondition: one that landed after the release would take the disk back.
+	if r.s.At.Sub(v.Adopting) < SettleTime {
+		return wait("waiting to learn whether the VolumeAttachment of %s on %s was created", v, node)
+	}
 	d := r.step(Step{Action: CreateAttachment, Node: node, Names: []string{v.Name}, Disk: v.Disk, Proof: proof}, v)
-	v.Adopted = v.Adopted || d.Kind == Act
+	if d.Kind == Act {
+		v.Adopted, v.Adopting = true, r.s.At
+	}
 	return d
 }
 

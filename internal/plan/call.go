@@ -34,10 +34,8 @@ func (i Intent) Record(step Step, outcome Outcome, detail string, at time.Time) 
 	} else if step.Action == DeleteAttachment && outcome != Succeeded && outcome != Unknown {
 		i.undoCut(step)
 	}
-	for n := range i.Holds {
-		if step.Action == HoldNode && i.Holds[n].Node == step.Node && (outcome == Outdated || outcome == Rejected) {
-			i.Holds[n].Pending = time.Time{}
-		}
+	if outcome == Outdated || outcome == Rejected {
+		i.forgetPending(step)
 	}
 	switch outcome {
 	case Succeeded:
@@ -52,6 +50,20 @@ func (i Intent) Record(step Step, outcome Outcome, detail string, at time.Time) 
 		}
 	}
 	return i
+}
+
+// forgetPending notes that a write to the API server is no longer on its way.
+func (i *Intent) forgetPending(step Step) {
+	for n := range i.Holds {
+		if hold := &i.Holds[n]; step.Action == HoldNode && hold.Node == step.Node {
+			hold.Pending = time.Time{}
+		}
+	}
+	for n := range i.Volumes {
+		if v := &i.Volumes[n]; step.Action == CreateAttachment && v.Disk.Key() == step.Disk.Key() {
+			v.Adopting, v.Adopted = time.Time{}, false
+		}
+	}
 }
 
 func (i *Intent) fail(step Step, detail string) {

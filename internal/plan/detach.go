@@ -47,6 +47,9 @@ func (r *run) seeOff(v *Volume) *Decision {
 	const gone = "attachment gone"
 	node := r.Machine.Node
 	attachment := r.attachmentOn(node, v)
+	if attachment != nil {
+		v.Adopting = time.Time{}
+	}
 	if attachment != nil && !attachment.Deleting() {
 		r.forget(gone, v)
 		return r.whileAttached(v, attachment)

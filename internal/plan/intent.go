@@ -83,6 +83,8 @@ type Volume struct {
 	Cut time.Time `json:"cut,omitzero"`
 	// Adopted is set while a VolumeAttachment that unmoor made may exist.
 	Adopted bool `json:"adopted,omitempty"`
+	// Adopting is when it was asked for, until it has been seen.
+	Adopting time.Time `json:"adopting,omitzero"`
 	// Retrying lists the other nodes on which a waiting pod was restarted.
 	Retrying []string `json:"retrying,omitempty"`
 }

@@ -26,7 +26,7 @@ func (w *world) start(run Run) {
 			// A leader that looked at a healthy cluster would find nothing, and slow the search.
 			if w.stuck() != nil || len(w.leftovers()) > 0 {
 				p.repair(ctx, false, 0)
-				rest += 5 * time.Second
+				rest += rest / 2
 			}
 		}
 	})

@@ -42,7 +42,7 @@ func (d *disk) reconcileOn(i int, wanted bool) {
 	}
 	was := b.state
 	// The forced detach is kept only where it can do no harm.
-	b.inUse = b.inUse && (node != nil || was != attaching)
+	b.inUse = b.inUse && (node != nil && node.IsReady() || was != attaching)
 	switch {
 	case was == detached:
 		if wanted && node != nil && d.isFree() && (attachment == nil || !attachment.Deleting()) {

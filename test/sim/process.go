@@ -66,7 +66,7 @@ func (p *process) Now() time.Time { return p.w.clock().Add(p.skew) }
 func (p *process) Sleep(ctx context.Context, d time.Duration) error {
 	if d > 0 {
 		p.restless = 0
-		p.wait(d + p.w.between(0, 4*time.Second))
+		p.wait(d + p.w.between(0, 7*time.Second))
 	}
 	return ctx.Err()
 }
