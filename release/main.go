@@ -50,7 +50,7 @@ func run(output string, names []string, downloadBase string) error {
 		return err
 	}
 	defer os.RemoveAll(r.scratch)
-	if err := r.make(platforms, downloadBase); err != nil {
+	if err := r.assemble(platforms, downloadBase); err != nil {
 		return err
 	}
 	for _, name := range r.files {
@@ -62,7 +62,7 @@ func run(output string, names []string, downloadBase string) error {
 	return nil
 }
 
-func (r *release) make(platforms []platform, downloadBase string) error {
+func (r *release) assemble(platforms []platform, downloadBase string) error {
 	for _, p := range platforms {
 		log.Print("building for ", p)
 		if err := r.build(p); err != nil {
