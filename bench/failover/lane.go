@@ -130,13 +130,21 @@ func (l *lane) reset(ctx context.Context, at phases) error {
 		return err
 	}
 	if l.rescuer == unmoorAlongside {
-		leader, err := l.release.Leader(ctx, 2)
-		if err != nil || leader.Spec.NodeName != l.holder.Name {
-			return errors.Join(err, errors.New("the leader is not on the node that is to die"))
+		if err := lab.Wait(ctx, scenario.Patience, l.leaderIsOnHolder); err != nil {
+			return err
 		}
 	}
 	// A kubelet reports more often, and its driver registers, in its first moments.
 	return sleep(ctx, period/2)
+}
+
+// leaderIsOnHolder deletes a leader that is not, as can happen when a busy machine costs it an election.
+func (l *lane) leaderIsOnHolder(ctx context.Context) error {
+	leader, err := l.release.Leader(ctx, 2)
+	if err != nil || leader.Spec.NodeName == l.holder.Name {
+		return err
+	}
+	return errors.Join(errors.New("the leader is on the spare"), l.Client.CoreV1().Pods(leader.Namespace).Delete(ctx, leader.Name, metav1.DeleteOptions{}))
 }
 
 func (l *lane) spareIsIdle(ctx context.Context) error {
