@@ -10,7 +10,7 @@ import (
 
 const (
 	width, rowHeight = 860, 34
-	left, right, top = 270, 800, 64
+	left, right, top = 280, 780, 64
 	tickEvery        = 10
 
 	ink, faint, grid        = "#1f2328", "#59636e", "#e4e8ec"
@@ -38,7 +38,7 @@ func draw(field []*contestant) string {
 <rect width="100%%" height="100%%" rx="6" fill="#fff"/>
 `, width, bottom+32, ink)
 	text(16, 26, `font-size="16" font-weight="bold"`, "From a power cut to the first write on another node")
-	text(16, 46, `fill="`+faint+`"`, fmt.Sprintf("Bars are medians, and dots are the %d cuts. Real kubelets on default timers; a simulated cloud.", len(field[0].times)))
+	text(16, 46, `fill="`+faint+`"`, fmt.Sprintf("Bars and figures are medians, and dots are the %d cuts. Real kubelets on default timers; a simulated cloud.", len(field[0].times)))
 	for tick := 0.0; tick <= end; tick += tickEvery {
 		fmt.Fprintf(&b, "<path d=\"M%.1f %dV%d\" stroke=\"%s\"/>\n", x(tick), top, bottom, grid)
 		text(x(tick), bottom+18, `text-anchor="middle" fill="`+faint+`"`, fmt.Sprintf("%.0f s", tick))
@@ -58,7 +58,7 @@ func draw(field []*contestant) string {
 		for _, took := range c.times {
 			fmt.Fprintf(&b, "<circle cx=\"%.1f\" cy=\"%d\" r=\"2.5\" opacity=\".55\"/>\n", x(took.Seconds()), middle)
 		}
-		text(x(slices.Max(c.times).Seconds())+10, middle+4, `font-weight="bold"`, c.result())
+		text(width-16, middle+4, `text-anchor="end" font-weight="bold"`, c.result())
 	}
 	return b.String() + "</svg>\n"
 }
