@@ -34,6 +34,9 @@ func TestController(t *testing.T) {
 		"fence":    fenceUntilReboot,
 		"killed":   killedAfterEveryStep,
 		"with-fix": besideFix,
+		"rollout":  rolloutDeadlock,
+		"sweep":    sweptDisk,
+		"ceph":     cephFence,
 		"packet":   packetDeleteAndRecreate,
 	} {
 		together[name] = func(t *testing.T) { run(t, shared) }

@@ -37,10 +37,14 @@ type scene struct {
 }
 
 func newScene(t *testing.T, l *labtest.Lab, options scenario.Options) *scene {
-	s := &scene{Scenario: l.Scenario(t, options), t: t}
+	return sceneOf(t, l.Scenario(t, options))
+}
+
+func sceneOf(t *testing.T, inner *labtest.Scenario) *scene {
+	s := &scene{Scenario: inner, t: t}
 	s.Connect()
 	var err error
-	s.api, err = controller.NewClient(l.Config)
+	s.api, err = controller.NewClient(s.Cluster.Config)
 	s.Must(err)
 	return s
 }
@@ -71,13 +75,14 @@ func (s *scene) eventually(check func(context.Context) error) {
 	lab.Eventually(s.t, scenario.Patience, check)
 }
 
-// recoveries returns those about the scene's nodes, oldest first.
+// recoveries returns those about the scene, oldest first.
 func (s *scene) recoveries() []v1alpha1.Recovery {
 	s.t.Helper()
 	var list v1alpha1.RecoveryList
 	s.Must(s.api.List(s.t.Context(), &list))
 	own := slices.DeleteFunc(list.Items, func(r v1alpha1.Recovery) bool {
-		return !strings.HasPrefix(r.Spec.Subject, "node/"+s.Name+"-") || r.Status.Started == nil
+		ours := strings.HasPrefix(r.Spec.Subject, "node/"+s.Name+"-") || strings.HasPrefix(r.Spec.Subject, "deployment/"+s.Namespace+"/")
+		return !ours || r.Status.Started == nil
 	})
 	slices.SortFunc(own, func(a, b v1alpha1.Recovery) int { return a.Status.Started.Compare(b.Status.Started.Time) })
 	return own
@@ -87,8 +92,8 @@ func (s *scene) recoveries() []v1alpha1.Recovery {
 func (s *scene) await(state, text string) (latest v1alpha1.Recovery) {
 	s.t.Helper()
 	s.eventually(func(context.Context) error {
-		for _, latest = range s.recoveries() {
-			continue
+		if all := s.recoveries(); len(all) > 0 {
+			latest = all[len(all)-1]
 		}
 		if reason, message := record.State(&latest); reason != state || !strings.Contains(message, text) {
 			return fmt.Errorf("the latest Recovery is %s: %s; want %s: %s", reason, message, state, text)

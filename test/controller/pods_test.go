@@ -53,15 +53,14 @@ func asPods(t *testing.T, l *labtest.Lab) {
 	if want := []string{r.Name, "node/" + victim.Name, "node-down", "Repaired", "machine-off"}; !slices.Equal(row[:len(row)-1], want) {
 		t.Errorf("kubectl get prints %q, want %q", row, want)
 	}
-	t.Log(s.kubectl("get", "recovery", r.Name, "-o", "yaml"))
 	s.awaitEvent(s.Namespace, db.Volumes[0].Claim, "RecoveryRepaired", r.Name)
+	successor := s.kubectl("get", "pods", "--namespace", s.release.Name, "--field-selector=spec.nodeName="+survivor.Name, "--output=jsonpath={.items[0].status.podIP}")
+	s.awaitMetric(successor, `unmoor_recoveries_total{cause="node-down",outcome="Repaired"} 1`)
 
 	s.boot(victim)
 	s.awaitClean()
-	leader, err = s.release.Leader(ctx, 2)
+	_, err = s.release.Leader(ctx, 2)
 	s.Must(err)
-	s.awaitMetric(leader.Status.PodIP, `unmoor_recoveries_total{cause="node-down",outcome="Repaired"} 1`)
-	t.Log(s.kubectl("logs", "--namespace", s.release.Name, leader.Name))
 	if calls := s.Cloud.CallsByName(cloud.API); calls["detach"]+calls["power-off"] > 0 {
 		t.Errorf("the provider was only to be asked: %v", calls)
 	}

@@ -89,7 +89,7 @@ func outages(t *testing.T) {
 	l := labtest.Start(t, lab.Options{})
 	s := newScene(t, l, scenario.Options{Nodes: 3})
 	s.restartsAPI = true
-	s.install("mode=auto", "replicas=0", "fencing.fence=true", "fencing.delay=40s", "crds.keep=false")
+	s.install("mode=auto", "replicas=0", "fencing.fence=true", "fencing.delay=40s", "expectNewNode=true", "crds.keep=false")
 	c := s.lead()
 	db := s.MustRun(scenario.Workload{})
 	s.changingNothing(func() {
@@ -108,8 +108,8 @@ func outages(t *testing.T) {
 		l.StopAPIServer()
 		time.Sleep(*outage)
 		s.Must(l.StartAPIServer(ctx))
-		s.awaitLog(c, "only just come back")
-		time.Sleep(longerThanARepair)
+		// Its view counts as stale for the first of these.
+		time.Sleep(2 * longerThanARepair)
 	})
 
 	s.Must(db.On.PowerOff())

@@ -1,0 +1,61 @@
+//go:build lab
+
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/plan"
+	"unmoor.io/unmoor/lab/cloud"
+	"unmoor.io/unmoor/lab/labtest"
+	"unmoor.io/unmoor/lab/scenario"
+)
+
+func rolloutDeadlock(t *testing.T, l *labtest.Lab) {
+	inner, staged := l.Stage(t, "gce-rollout-deadlock")
+	s := sceneOf(t, inner)
+	s.control("causes.rollout-deadlock=auto")
+	s.Must(s.WaitRunning(t.Context(), staged.Workload, s.Nodes[1]))
+	if r := s.await(v1alpha1.ReasonRepaired, ""); count(r, plan.PatchStrategy) != 1 {
+		t.Errorf("the steps are %+v", r.Status.Steps)
+	}
+}
+
+// sweptDisk leaves on a machine a disk that no pod waits for, so that nothing in the cluster shows it.
+func sweptDisk(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{Nodes: 1})
+	volume := s.MustVolume(scenario.VolumeOptions{})
+	_, err := s.Cloud.Attach(volume.Disk, cloud.Attachment{Machine: s.Nodes[0].ID})
+	s.Must(err)
+	s.control("causes.dangling-attachment=auto", "sweepInterval=10s")
+	if r := s.await(v1alpha1.ReasonRepaired, ""); r.Status.Cause != v1alpha1.CauseDanglingAttachment {
+		t.Errorf("the cause is %s", r.Status.Cause)
+	}
+	if disks := s.Cloud.DisksOn(s.Nodes[0].ID); len(disks) > 0 {
+		t.Errorf("the machine still has %+v", disks)
+	}
+	s.awaitClean()
+}
+
+// cephFence finds the old pod still writing to real Ceph.
+func cephFence(t *testing.T, l *labtest.Lab) {
+	inner, staged := l.Stage(t, "ceph-watcher")
+	s := sceneOf(t, inner)
+	s.control("mode=auto", "fencing.fence=true", "provider.ceph.enabled=true")
+	s.awaitRepair(staged.Workload, s.Nodes[1], plan.ProofFenced)
+	if marks := s.marks(); !slices.Contains(marks, "taint on "+staged.Holder.Name) {
+		t.Errorf("the fenced node is not held: %v", marks)
+	}
+	s.Must(staged.Holder.Reboot(t.Context()))
+	s.awaitClean()
+	s.eventually(func(context.Context) error {
+		if r := s.await(v1alpha1.ReasonRepaired, ""); count(r, plan.Unfence) == 0 {
+			return fmt.Errorf("the fence was not lifted: %+v", r.Status.Steps)
+		}
+		return nil
+	})
+}
