@@ -12,9 +12,10 @@ import (
 	"unmoor.io/unmoor/lab/release"
 )
 
-// `make controller-soak` raises both.
+// `make controller-soak` raises all three.
 var (
 	outage       = flag.Duration("outage", 30*time.Second, "how long the API server is down")
+	withCeph     = flag.Bool("ceph", false, "also fence on real Ceph, whose programs are slow on a busy machine")
 	packetRounds = flag.Int("packet-rounds", 1, "how often the Packet incident is repeated; each takes two minutes")
 )
 
@@ -36,10 +37,12 @@ func TestController(t *testing.T) {
 		"with-fix": besideFix,
 		"rollout":  rolloutDeadlock,
 		"sweep":    sweptDisk,
-		"ceph":     cephFence,
 		"packet":   packetDeleteAndRecreate,
 	} {
 		together[name] = func(t *testing.T) { run(t, shared) }
+	}
+	if *withCeph {
+		together["ceph"] = func(t *testing.T) { cephFence(t, shared) }
 	}
 	labtest.Together(t, together)
 }
