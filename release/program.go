@@ -21,6 +21,10 @@ func (p platform) program() string {
 	return "unmoor"
 }
 
+func (p platform) environment() []string {
+	return []string{"CGO_ENABLED=0", "GOOS=" + p.os, "GOARCH=" + p.arch}
+}
+
 func parsePlatforms(names []string) (platforms []platform, err error) {
 	for _, name := range names {
 		var p platform
@@ -53,14 +57,21 @@ func (r *release) build(p platform) error {
 	const cli = "unmoor.io/unmoor/internal/cli"
 	flags := fmt.Sprintf("-s -w -X %[1]s.version=v%[2]s -X %[1]s.commit=%[3]s", cli, r.version, r.commit)
 	// Go's own stamp would make the bytes depend on which tags the clone has.
-	return goCommand([]string{"CGO_ENABLED=0", "GOOS=" + p.os, "GOARCH=" + p.arch},
-		"build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", r.programPath(p), "./cmd/unmoor")
+	return goCommand(p.environment(), "build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", r.programPath(p), "./cmd/unmoor")
 }
 
 // packProgram adds no links for kubectl, since krew cannot unpack them.
 func (r *release) packProgram(p platform) error {
+	licences, err := notices(p, "./cmd/unmoor")
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(r.path("NOTICES"), licences, 0o644); err != nil {
+		return err
+	}
 	return r.pack(r.archiveName(p), []member{
 		{name: "LICENSE", path: "LICENSE"},
+		{name: "NOTICES", path: r.path("NOTICES")},
 		{name: p.program(), path: r.programPath(p), executable: true},
 	})
 }

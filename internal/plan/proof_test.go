@@ -33,7 +33,12 @@ func TestMachineOff(t *testing.T) {
 		{"a kubelet that says NotReady is alive", ebs, func(x *scene) { x.running(); x.alive, x.node.Ready = true, corev1.ConditionFalse }, nothing, NodeAlive},
 		{"a slow clock is not silence", ebs, func(x *scene) {
 			x.node.Ready = corev1.ConditionTrue
-			x.after[asked] = func() { x.s.NodeLease("a").Renewed = x.s.At.Add(-time.Hour).Truncate(5 * time.Second) }
+			due := x.s.At.Add(5 * time.Second)
+			x.after[asked] = func() {
+				if x.s.At.After(due) {
+					x.s.NodeLease("a").Renewed = due.Add(-3 * time.Minute)
+				}
+			}
 		}, nothing, NodeAlive},
 		{"the proof must cover a second machine", ebs, holder(snapshot.Holder{Machine: "i-other", State: snapshot.Attached}), nothing, OtherHolder},
 		{"the proof must cover a second client", rbd, holder(snapshot.Holder{Address: "10.7.7.7", State: snapshot.Session}), nothing, OtherHolder},

@@ -19,7 +19,7 @@ func allGuards() []guard {
 		// Proofs.
 		{"only a stopped machine is off", bySimulator, "snapshot/fact.go", "f.Power == Off || f.Power == Gone", "f.Power != PowerUnknown"},
 		{"a hibernated machine is not off", bySimulator, "snapshot/fact.go", "f.Power == Off || f.Power == Gone", "f.Power == Off || f.Power == Gone || f.Power == Suspended"},
-		{"not found is not off", bySimulator, "snapshot/fact.go", `return f.Trouble == "" && (`, `return f.Trouble == NotFound || f.Trouble == "" && (`},
+		{"not found is not off", byRules, "snapshot/fact.go", `return f.Trouble == "" && (`, `return f.Trouble == NotFound || f.Trouble == "" && (`},
 		{"the node must be silent as well", byRules, "plan/proof.go", "pending != nil || why != nil", "false && (pending != nil || why != nil)"},
 		{"a new boot ID is a sign of life", byRules, "plan/liveness.go", "node.BootID != r.BootID || node.UID != r.NodeUID", "node.UID != r.NodeUID"},
 		{"a renewal is a sign of life", byRules, "plan/liveness.go", "(r.heardFrom || node != nil", "(node != nil"},
