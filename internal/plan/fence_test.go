@@ -57,6 +57,11 @@ func TestFence(t *testing.T) {
 			x.outcome = Unknown
 			x.after[Detach] = func() { x.machineSays.Power = snapshot.Off }
 		}), "hold-node detach mark-pods", TimedOut},
+		{"a cut that may have hit a new boot is carried over", ebs, fencing(func(x *scene) {
+			x.after[Detach] = func() {
+				x.node.BootID, x.node.Ready, x.diskSays.Trouble = "2", corev1.ConditionTrue, snapshot.Failed
+			}
+		}), "hold-node detach", ProviderTrouble},
 		{"a detach that does not finish is given up", ebs, fencing(stuck), "hold-node detach", CannotFence},
 		{"or gives way to a power-off", ebs, fencing(func(x *scene) { stuck(x); x.policy.PowerOff = true }),
 			"hold-node detach power-off mark-pods remove-pods drop-in-use lift-hold", ""},
@@ -125,6 +130,10 @@ func TestPowerOff(t *testing.T) {
 	atRisk := func(x *scene) { x.machineSays.AtRisk = []string{"vol-9"} }
 	checkRules(t, []rule{
 		{"a silent machine", rbd, allowed(func(*scene) {}), poweredOff, ""},
+		{"the hold outlasts a call that never answered", rbd, allowed(func(x *scene) {
+			x.outcome = Unknown
+			x.after[PowerOff] = func() { x.machineSays.Power = snapshot.Off }
+		}), "hold-node power-off mark-pods remove-pods drop-in-use", ""},
 		{"not one that answers", rbd, allowed(func(x *scene) { x.alive = true }), nothing, NodeAlive},
 		{"not one that has joined again under another name", ebs, allowed(func(x *scene) {
 			x.s.Nodes.Delete(x.node.Key())

@@ -107,13 +107,19 @@ func (r *run) isNeeded(hold Hold) (bool, *Decision) {
 
 // serves reports whether some volume still needs the hold.
 func (r *run) serves(hold Hold) bool {
-	adopted := slices.ContainsFunc(r.Volumes, func(v Volume) bool { return v.Adopted })
-	return adopted && hold.Node == r.Machine.Node || slices.ContainsFunc(r.open(), func(v *Volume) bool {
+	return slices.ContainsFunc(r.Volumes, r.isHalfDone) && hold.Node == r.Machine.Node || slices.ContainsFunc(r.open(), func(v *Volume) bool {
 		if hold.Node != r.Machine.Node {
 			return v.Stage == Freed && slices.Contains(v.Retrying, hold.Node)
 		}
 		return v.Stage == Held || v.Stage == Released || hold.Until == UntilRunning
 	})
+}
+
+// isHalfDone reports whether a later run has to finish with the volume: it was adopted, or
+// a passing trouble came between its cut and its release, and a pod may be without its disk.
+func (r *run) isHalfDone(v Volume) bool {
+	code := r.refused[v.Disk.Key()].Code
+	return v.Adopted || v.Stage == Held && !v.Cut.IsZero() && (code == ProviderTrouble || code == StoodDown || code == TimedOut)
 }
 
 // looksReadyButIsSilent reports whether the scheduler, which has not noticed yet, would send pods to a dead node.

@@ -66,7 +66,7 @@ func allGuards() []guard {
 
 		// Rule 5: calls to providers.
 		{"nothing is released while a call is in doubt", byRules, "plan/evacuate.go", "if r.Call != nil {", "if false {"},
-		{"the hold outlasts a call in doubt", bySimulator, "plan/holds.go", "return r.Call != nil || r.s.At.Before(r.Unsettled) || ", "return "},
+		{"the hold outlasts a call in doubt", byRules, "plan/holds.go", "return r.Call != nil || r.s.At.Before(r.Unsettled) || ", "return "},
 		{"only calls that name the machine", byRules, "plan/cutoff.go", " && !fact.ViaDriver:", ":"},
 		{"no multi-attach disk unattended", byRules, "plan/evacuate.go", "if r.policy.Unattended && r.isMultiAttach", "if false && r.isMultiAttach"},
 		{"adopting needs a person", byRules, "plan/adopt.go", "case r.policy.Unattended:", "case false:"},
