@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
 )
 
@@ -156,6 +157,8 @@ func (j *Journal) include(request Journal) {
 		switch {
 		case i < 0:
 			j.Volumes = append(j.Volumes, wanted)
+		case j.Volumes[i].Stage == Held && !j.Volumes[i].Cut.IsZero() && wanted.Cause == v1alpha1.CausePhantomAttachment:
+			// The phantom is unmoor's own cut, and its pod still has to move.
 		case j.Volumes[i].Stage == Closed || !sameBoot && !j.Volumes[i].Adopted:
 			j.Volumes[i] = wanted
 		}
