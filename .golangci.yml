@@ -2,7 +2,7 @@ version: "2"
 
 run:
   build-tags: [lab, matrix, soak, dist]
-  timeout: 20m
+  timeout: 30m
 
 issues:
   max-issues-per-linter: 0

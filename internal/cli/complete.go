@@ -82,9 +82,10 @@ func (e *environment) namesOf(ctx context.Context, kind snapshot.Kind, namespace
 		return nil
 	}
 	resource := schema.GroupVersionResource{Version: "v1", Resource: string(kind)}
-	if kind == snapshot.KindJobs {
+	switch kind {
+	case snapshot.KindJobs:
 		resource.Group = "batch"
-	} else if kind == snapshot.KindDeployments || kind == snapshot.KindStatefulSets {
+	case snapshot.KindDeployments, snapshot.KindStatefulSets:
 		resource.Group = "apps"
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)

@@ -44,7 +44,7 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 	e.kube.AddFlags(root.PersistentFlags())
 	hideRareFlags(root.PersistentFlags())
 	e.completeKubeFlags(root)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
+	root.SetFlagErrorFunc(usageError)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetUsageTemplate(root.UsageTemplate() + "Use \"" + e.program + " options\" for the rest of kubectl's connection flags.\n")
 	root.SetIn(e.in)

@@ -85,11 +85,12 @@ func (x *subject) openStandoff(cause api.Cause, s standoff) *draft {
 	d := x.open(cause, s.waiter, s.hold)
 	d.needsPrecedents()
 	d.citeHold()
-	if x.singlePod() {
+	switch {
+	case x.singlePod():
 		d.cite("PersistentVolumeClaim "+x.key.String(), "is ReadWriteOncePod: one pod at a time")
-	} else if x.singleNode() {
+	case x.singleNode():
 		d.cite("PersistentVolume "+x.volumeName, "is ReadWriteOnce: one node at a time")
-	} else {
+	default:
 		d.atMost(api.Likely)
 		d.quote(s.waiter.attachError)
 		d.quote(s.waiter.mountError(api.CauseStaleLock))

@@ -84,17 +84,18 @@ func (x *subject) nodeDownByItsPods(h *hold) *draft {
 		d := x.open(api.CauseNodeDown, x.firstWaiter(), h)
 		events := x.EventsAbout("Pod", &pod.Meta)
 		last := slices.IndexFunc(events, func(e *snapshot.Event) bool { return e.Reason == "NodeNotReady" })
+		switch {
 		// Any later word from the kubelet shows that it came back.
-		if last >= 0 && !slices.ContainsFunc(events[last:], isFromKubelet) {
+		case last >= 0 && !slices.ContainsFunc(events[last:], isFromKubelet):
 			d.Since = events[last].Last
 			d.cite(eventSource(events[last]), "%s", signature.Excerpt(events[last].Message))
-		} else if pod.Reason == "NodeLost" {
+		case pod.Reason == "NodeLost":
 			d.cite(podSource(pod), "has the status NodeLost")
-		} else if pod.Deleting() && x.past(pod.Deleted, patience) && !slices.ContainsFunc(events, isFromKubelet) {
+		case pod.Deleting() && x.past(pod.Deleted, patience) && !slices.ContainsFunc(events, isFromKubelet):
 			d.Since = pod.Deleted
 			d.atMost(api.Possible)
 			d.cite(podSource(pod), "should have ended %s ago, and its kubelet has said nothing", x.age(pod.Deleted))
-		} else {
+		default:
 			continue
 		}
 		d.say("Node %s seems to have stopped answering, and still holds %s.", h.node, x.name())

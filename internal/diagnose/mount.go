@@ -116,10 +116,10 @@ func (x *subject) otherMountError(w *waiter) *draft {
 	if len(w.mountErrors) == 0 {
 		return nil
 	}
-	switch said := &w.mountErrors[0]; {
-	case said.Cause == api.CauseWrongZone:
+	switch said := &w.mountErrors[0]; said.Cause {
+	case api.CauseWrongZone:
 		return x.zoneRefused(w, said)
-	case said.Cause == api.CausePodSpecError || said.Cause == api.CauseMountBlocked:
+	case api.CausePodSpecError, api.CauseMountBlocked:
 		// These belong to the pod: a missing Secret, or a timeout while ownership changes.
 		return nil
 	default:

@@ -37,12 +37,8 @@ func (d *disk) reconcile() {
 func (d *disk) reconcileOn(i int, wanted bool) {
 	w, b := d.w, &d.beliefs[i]
 	node, attachment := w.api.Nodes.Named(nodeName(i)), w.api.Attachments.Named(d.attachments[i])
-	if node != nil {
-		b.inUse = slices.Contains(node.InUse, d.unique)
-	}
+	b.noteUse(node, d.unique)
 	was := b.state
-	// The forced detach is kept only where it can do no harm.
-	b.inUse = b.inUse && (node != nil && node.IsReady() || was != attaching)
 	switch {
 	case was == detached:
 		if wanted && node != nil && d.isFree() && (attachment == nil || !attachment.Deleting()) {
@@ -63,6 +59,14 @@ func (d *disk) reconcileOn(i int, wanted bool) {
 	if node != nil && slices.Contains(node.Attached, d.unique) != (b.state == attached) {
 		edit(w, node, func(n *snapshot.Node) { n.Attached = toggled(n.Attached, d.unique) })
 	}
+}
+
+func (b *belief) noteUse(node *snapshot.Node, volume string) {
+	if node != nil {
+		b.inUse = slices.Contains(node.InUse, volume)
+	}
+	// The forced detach is kept only where it can do no harm.
+	b.inUse = b.inUse && (node != nil && node.IsReady() || b.state != attaching)
 }
 
 func afterDetach(was attachState, attachment *snapshot.Attachment) attachState {

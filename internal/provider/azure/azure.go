@@ -104,7 +104,7 @@ func brief(err error) error {
 // machine's model keeps the change, and a later update can complete it.
 func follow[T any](poller *runtime.Poller[T], err error) (iaas.Operation, error) {
 	return func(ctx context.Context) (bool, error) {
-		if _, err := poller.Poll(ctx); err != nil || !poller.Done() {
+		if _, err := poller.Poll(ctx); err != nil || !poller.Done() { //nolint:bodyclose // the poller has read and closed it
 			return false, classify(err)
 		}
 		_, err := poller.Result(ctx)

@@ -111,12 +111,6 @@ func (r *reading) put(objects []snapshot.Object) {
 // failed reports whether the query was made and did not succeed.
 func (r *reading) failed(q query) bool { return r.outcomes[q] != nil }
 
-// succeeded reports whether the query was made and did succeed.
-func (r *reading) succeeded(q query) bool {
-	err, asked := r.outcomes[q]
-	return asked && err == nil
-}
-
 // podsError returns an error if the pods that the question is about stayed unread.
 func (r *reading) podsError() error {
 	for _, q := range r.seeds() {

@@ -74,7 +74,8 @@ func (p *parser) objects(c *chunk, memory *arena, yield func(*Object) error) err
 		return err
 	}
 	// kubectl writes a list's kind last, and YAML that is cut short is still YAML.
-	if c.isYAML && o.APIVersion != "" && (o.Kind == "" || o.Kind != "List" && strings.HasPrefix("List", o.Kind)) {
+	const list = "List"
+	if c.isYAML && o.APIVersion != "" && len(o.Kind) < len(list) && o.Kind == list[:len(o.Kind)] {
 		return &Error{c.file, c.line, fmt.Errorf("%w: the list that starts here ends before its closing \"kind: List\"", ErrTruncated)}
 	}
 	o.IsList = true
