@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"regexp"
 
@@ -64,6 +66,17 @@ type call[In, Out any] func(context.Context, *In, ...func(*ec2.Options)) (*Out, 
 // filter does not fail as a whole when one is unknown.
 const filterValues = 200
 
+// plainBodies hides a request body's WriteTo. The SDK closes the body when a reply begins, and
+// its WriteTo then fails where Read would not, which makes net/http drop a quick reply half read.
+type plainBodies struct{ ec2.HTTPClient }
+
+func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return c.HTTPClient.Do(request)
+}
+
 func connect(ctx context.Context, region string) (*iaas.Client, error) {
 	// Nothing is tried twice: not an action, nor the metadata service, which a laptop would wait for in vain.
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }))
@@ -79,6 +92,7 @@ func connect(ctx context.Context, region string) (*iaas.Client, error) {
 	client := ec2.NewFromConfig(cfg, func(o *ec2.Options) {
 		// This also overrules AWS_MAX_ATTEMPTS.
 		o.RetryMaxAttempts = 1
+		o.HTTPClient = plainBodies{o.HTTPClient}
 		if endpoint := os.Getenv("AWS_EC2_ENDPOINT"); endpoint != "" && o.BaseEndpoint == nil {
 			o.BaseEndpoint = &endpoint
 		}
