@@ -11,5 +11,6 @@ help: ## List the targets
 build: ## Build bin/unmoor
 	go build -o bin/unmoor ./cmd/unmoor
 
+# make check runs go vet. Here it would go through every dependency a second time.
 test: ## Run the tests that need only Go
-	go test ./...
+	go test -vet=off ./...

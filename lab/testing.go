@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 )
@@ -28,3 +29,6 @@ func Eventually(t testing.TB, timeout time.Duration, check func(context.Context)
 		t.Fatal(err)
 	}
 }
+
+// Long reports whether to run the scenarios that CI has no time for, as `make lab-test-all` does.
+func Long() bool { return os.Getenv("LAB_LONG") != "" }

@@ -18,7 +18,7 @@ generate: ## Generate the Recovery type's CRD and deep copies
 .PHONY: controller-soak bench-failover bench-scale
 
 controller-soak: tools ## Give the controller the Packet incident ten times, a long API outage and Ceph (25 minutes)
-	go test -tags lab -count=1 -timeout 50m -v -run 'TestController/(packet|outages|ceph)' ./test/controller -ceph -packet-rounds=10 -outage=2m
+	LAB_LONG=1 go test -tags lab -count=1 -timeout 50m -v -run 'TestController/(packet|outages|ceph)' ./test/controller -ceph -packet-rounds=10 -outage=2m
 
 bench: bench-failover bench-scale
 

@@ -3,7 +3,7 @@ export KUBERNETES ?= 1.34
 # The pinned programs: kubectl, etcd, helm, golangci-lint, actionlint, promtool, moto_server.
 TOOLS_BIN := $(shell lab/tools/install.sh --dir)/bin
 
-.PHONY: tools lab-command lab-up lab-stage lab-down lab-test lab-test-parts matrix
+.PHONY: tools lab-command lab-up lab-stage lab-down lab-test lab-test-all lab-test-parts matrix
 
 tools: ## Install the pinned programs that the lab and the checks run
 	@lab/tools/install.sh 1.29 $(KUBERNETES)
@@ -25,7 +25,7 @@ matrix: tools ## Compare diagnose's predictions with what Kubernetes does (15 mi
 
 LAB_PACKAGES = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?lab( |$$)' --include='*_test.go' .)))
 LAB_SLOWEST = ./lab/incident/ ./lab/scenario/ ./internal/provider/ceph/
-LAB_TEST = go test -tags lab -count=1 -timeout 30m -parallel 16
+LAB_TEST = go test -vet=off -tags lab -count=1 -timeout 30m -parallel 16
 
 # The parts' tests mostly wait, so three packages run at once and the slowest start first.
 lab-test-parts: tools
@@ -33,3 +33,6 @@ lab-test-parts: tools
 
 lab-test: lab-test-parts ## Run the tests that need the lab (Linux, root)
 	$(LAB_TEST) $(filter ./test/%,$(LAB_PACKAGES))
+
+lab-test-all: ## Run those and the scenarios that CI has no time for (15 minutes)
+	LAB_LONG=1 $(MAKE) lab-test

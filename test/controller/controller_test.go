@@ -4,6 +4,7 @@ package controller
 
 import (
 	"flag"
+	"slices"
 	"testing"
 	"time"
 
@@ -39,7 +40,9 @@ func TestController(t *testing.T) {
 		"sweep":    sweptDisk,
 		"packet":   packetDeleteAndRecreate,
 	} {
-		together[name] = func(t *testing.T) { run(t, shared) }
+		if lab.Long() || slices.Contains([]string{"pods", "observe", "consent", "no-proof", "killed"}, name) {
+			together[name] = func(t *testing.T) { run(t, shared) }
+		}
 	}
 	if *withCeph {
 		together["ceph"] = func(t *testing.T) { cephFence(t, shared) }

@@ -4,6 +4,7 @@ package fix
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
 	"unmoor.io/unmoor/lab"
@@ -32,9 +33,15 @@ func TestFix(t *testing.T) {
 		"provider-fence": fenceAtAReattachingProvider,
 	}
 	maps.Copy(tests, incidentTests())
+	always := []string{
+		"partitioned", "losses", "outsider", "comes-back", "ceph-fence", "killed", "two-copies",
+		"gce-rollout-deadlock", "gce-forgotten-disk", "packet-already-attached",
+	}
 	together := map[string]func(*testing.T){}
 	for name, run := range tests {
-		together[name] = func(t *testing.T) { run(t, l) }
+		if lab.Long() || slices.Contains(always, name) {
+			together[name] = func(t *testing.T) { run(t, l) }
+		}
 	}
 	labtest.Together(t, together)
 }

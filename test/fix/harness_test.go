@@ -111,7 +111,7 @@ func (s scene) state() []string {
 	attachments, err := s.Client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
 	s.Must(err)
 	for _, va := range attachments.Items {
-		if strings.HasPrefix(va.Spec.NodeName, s.Namespace+"-") {
+		if s.isOwnNode(va.Spec.NodeName) {
 			state = append(state, fmt.Sprint("attachment ", va.Name, va.UID, va.DeletionTimestamp))
 		}
 	}
@@ -124,6 +124,12 @@ func (s scene) state() []string {
 		state = append(state, fmt.Sprint("machine ", machine.ID, machine.State))
 	}
 	return state
+}
+
+// isOwnNode tells scenario x's node x-a from scenario x-2's node x-2-a.
+func (s scene) isOwnNode(name string) bool {
+	letter, found := strings.CutPrefix(name, s.Namespace+"-")
+	return found && !strings.Contains(letter, "-")
 }
 
 // marks lists unmoor's taints and journals in the scenario.
@@ -141,7 +147,7 @@ func (s scene) marks() (marks []string) {
 	journals, err := s.Client.CoordinationV1().Leases(snapshot.JournalNamespace).List(ctx, metav1.ListOptions{LabelSelector: snapshot.JournalLabel})
 	s.Must(err)
 	for _, journal := range journals.Items {
-		if strings.HasPrefix(journal.Name, "unmoor-"+s.Namespace+"-") {
+		if node := strings.TrimPrefix(journal.Name[:strings.LastIndexByte(journal.Name, '-')], "unmoor-"); s.isOwnNode(node) {
 			marks = append(marks, "journal "+journal.Name)
 		}
 	}

@@ -97,8 +97,10 @@ func TestRealCeph(t *testing.T) {
 	t.Run("a fence stops the old writer alone with the least caps", r.fenceStopsWriter)
 	t.Run("other people's entries stay", r.othersEntriesStay)
 	t.Run("an absent image or another cluster proves nothing", r.absence)
-	t.Run("conformance", r.conformance)
-	t.Run("through the toolbox", r.toolbox)
+	if lab.Long() {
+		t.Run("conformance", r.conformance)
+		t.Run("through the toolbox", r.toolbox)
+	}
 }
 
 func (r realCeph) fenceStopsWriter(t *testing.T) {
