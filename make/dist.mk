@@ -6,7 +6,7 @@ BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 .PHONY: install uninstall dist dist-test check-workflows bench-startup
 
 install: ## Build unmoor into BINDIR, as a command and as a kubectl plugin
-	go build -ldflags='-s -w' -o "$(BINDIR)/unmoor" ./cmd/unmoor
+	go build -ldflags='-s -w $(STAMP)' -o "$(BINDIR)/unmoor" ./cmd/unmoor
 	ln -sf unmoor "$(BINDIR)/kubectl-unmoor"
 	ln -sf unmoor "$(BINDIR)/kubectl_complete-unmoor"
 
