@@ -130,7 +130,8 @@ func (r *run) looksReadyButIsSilent() bool {
 	}
 	repelled := node.HasTaint(corev1.TaintNodeUnreachable) || node.HasTaint(corev1.TaintNodeNotReady)
 	lease := r.s.NodeLease(node.Name)
-	return !repelled && (r.silence() > Overdue || lease != nil && r.s.At.Sub(lease.Renewed) > Overdue)
+	// Aged from when the read began, so that a slow read does not make the Lease look overdue.
+	return !repelled && (r.silence() > Overdue || lease != nil && r.s.Coverage[snapshot.KindLeases].At.Sub(lease.Renewed) > Overdue)
 }
 
 // bootEnded reports whether every process that was behind the fence is gone: the same
