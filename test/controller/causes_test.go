@@ -47,7 +47,7 @@ func cephFence(t *testing.T, l *labtest.Lab) {
 	s := sceneOf(t, inner)
 	s.control("mode=auto", "fencing.fence=true", "provider.ceph.enabled=true")
 	s.awaitRepair(staged.Workload, s.Nodes[1], plan.ProofFenced)
-	if marks := s.marks(); !slices.Contains(marks, "taint on "+staged.Holder.Name) {
+	if marks := s.Marks(); !slices.Contains(marks, "taint on "+staged.Holder.Name) {
 		t.Errorf("the fenced node is not held: %v", marks)
 	}
 	s.Must(staged.Holder.Reboot(t.Context()))

@@ -18,7 +18,6 @@ import (
 	"unmoor.io/unmoor/internal/controller"
 	"unmoor.io/unmoor/internal/controller/record"
 	"unmoor.io/unmoor/internal/plan"
-	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/lab"
 	"unmoor.io/unmoor/lab/labtest"
 	"unmoor.io/unmoor/lab/release"
@@ -155,7 +154,7 @@ func (s *scene) changingNothing(do func()) {
 // state lists what a step could change, and Kubernetes would not within a test's time.
 func (s *scene) state() []string {
 	ctx, all := s.t.Context(), metav1.ListOptions{}
-	state := s.marks()
+	state := s.Marks()
 	pods, err := s.Client.CoreV1().Pods(s.Namespace).List(ctx, all)
 	s.Must(err)
 	for _, pod := range pods.Items {
@@ -169,33 +168,11 @@ func (s *scene) state() []string {
 	return append(state, fmt.Sprint(len(s.Cloud.Operations()), " operations in the cloud"))
 }
 
-// marks lists unmoor's taints and journals in the scene.
-func (s *scene) marks() (marks []string) {
-	ctx := s.t.Context()
-	nodes, err := s.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: scenario.Label + "=" + s.Name})
-	s.Must(err)
-	for _, node := range nodes.Items {
-		for _, taint := range node.Spec.Taints {
-			if strings.HasPrefix(taint.Key, snapshot.HoldTaintPrefix) {
-				marks = append(marks, "taint on "+node.Name)
-			}
-		}
-	}
-	journals, err := s.Client.CoordinationV1().Leases(snapshot.JournalNamespace).List(ctx, metav1.ListOptions{LabelSelector: snapshot.JournalLabel})
-	s.Must(err)
-	for _, journal := range journals.Items {
-		if strings.HasPrefix(journal.Name, "unmoor-"+s.Name+"-") {
-			marks = append(marks, "journal "+journal.Name)
-		}
-	}
-	return marks
-}
-
 // awaitClean waits until nothing of unmoor's is left, and every Recovery has ended and says so.
 func (s *scene) awaitClean() {
 	s.t.Helper()
 	s.eventually(func(context.Context) error {
-		left := s.marks()
+		left := s.Marks()
 		for _, r := range s.recoveries() {
 			cleanedUp := func(c metav1.Condition) bool {
 				return c.Type == v1alpha1.ConditionCleanedUp && c.Status == metav1.ConditionTrue

@@ -52,7 +52,7 @@ func quickReboots(t *testing.T, l *labtest.Lab) {
 	for _, afterSteps := range []bool{false, true, true} {
 		holder, _ := s.writerOf(db)
 		s.Must(holder.PowerOff())
-		for deadline := time.Now().Add(scenario.Patience); afterSteps && len(s.marks()) == 0 && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(scenario.Patience); afterSteps && len(s.Marks()) == 0 && time.Now().Before(deadline); {
 			time.Sleep(100 * time.Millisecond)
 		}
 		s.boot(holder)
@@ -76,7 +76,7 @@ func fenceUntilReboot(t *testing.T, l *labtest.Lab) {
 	s.Must(db.On.Heal())
 	s.Must(db.On.WaitReady(t.Context()))
 	time.Sleep(longerThanARepair)
-	if marks := s.marks(); !slices.Contains(marks, "taint on "+db.On.Name) {
+	if marks := s.Marks(); !slices.Contains(marks, "taint on "+db.On.Name) {
 		t.Errorf("the hold did not last until the reboot: %v", marks)
 	}
 	s.Must(db.On.Reboot(t.Context()))

@@ -31,7 +31,7 @@ func killedAfterEveryStep(t *testing.T, l *labtest.Lab) {
 		c := s.start(`"msg":"Step"`)
 		s.eventually(func(context.Context) error {
 			finished := func(r v1alpha1.Recovery) bool { return r.Status.Finished != nil }
-			if !c.hasEnded() && (len(s.marks()) > 0 || !slices.ContainsFunc(s.recoveries(), finished)) {
+			if !c.hasEnded() && (len(s.Marks()) > 0 || !slices.ContainsFunc(s.recoveries(), finished)) {
 				return errors.New("the successor neither takes a step nor finishes")
 			}
 			return nil

@@ -16,7 +16,6 @@ import (
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/plan"
-	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/lab"
 	"unmoor.io/unmoor/lab/labtest"
 	"unmoor.io/unmoor/lab/scenario"
@@ -102,7 +101,7 @@ func (s scene) changingNothing(do func()) {
 // state lists what a step could change, and Kubernetes would not within a test's time.
 func (s scene) state() []string {
 	ctx := s.t.Context()
-	state := s.marks()
+	state := s.Marks()
 	pods, err := s.Client.CoreV1().Pods(s.Namespace).List(ctx, metav1.ListOptions{})
 	s.Must(err)
 	for _, pod := range pods.Items {
@@ -111,7 +110,7 @@ func (s scene) state() []string {
 	attachments, err := s.Client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
 	s.Must(err)
 	for _, va := range attachments.Items {
-		if s.isOwnNode(va.Spec.NodeName) {
+		if s.IsOwnNode(va.Spec.NodeName) {
 			state = append(state, fmt.Sprint("attachment ", va.Name, va.UID, va.DeletionTimestamp))
 		}
 	}
@@ -126,44 +125,16 @@ func (s scene) state() []string {
 	return state
 }
 
-// isOwnNode tells scenario x's node x-a from scenario x-2's node x-2-a.
-func (s scene) isOwnNode(name string) bool {
-	letter, found := strings.CutPrefix(name, s.Namespace+"-")
-	return found && !strings.Contains(letter, "-")
-}
-
-// marks lists unmoor's taints and journals in the scenario.
-func (s scene) marks() (marks []string) {
-	ctx := s.t.Context()
-	nodes, err := s.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: scenario.Label + "=" + s.Namespace})
-	s.Must(err)
-	for _, node := range nodes.Items {
-		for _, taint := range node.Spec.Taints {
-			if strings.HasPrefix(taint.Key, snapshot.HoldTaintPrefix) {
-				marks = append(marks, "taint on "+node.Name)
-			}
-		}
-	}
-	journals, err := s.Client.CoordinationV1().Leases(snapshot.JournalNamespace).List(ctx, metav1.ListOptions{LabelSelector: snapshot.JournalLabel})
-	s.Must(err)
-	for _, journal := range journals.Items {
-		if node := strings.TrimPrefix(journal.Name[:strings.LastIndexByte(journal.Name, '-')], "unmoor-"); s.isOwnNode(node) {
-			marks = append(marks, "journal "+journal.Name)
-		}
-	}
-	return marks
-}
-
 func (s scene) mustBeClean() {
 	s.t.Helper()
-	if marks := s.marks(); len(marks) > 0 {
+	if marks := s.Marks(); len(marks) > 0 {
 		s.t.Errorf("left behind: %v", marks)
 	}
 }
 
 func (s scene) mustBeHeld(m *storage.Machine) {
 	s.t.Helper()
-	if marks := s.marks(); !slices.Contains(marks, "taint on "+m.Name) {
+	if marks := s.Marks(); !slices.Contains(marks, "taint on "+m.Name) {
 		s.t.Errorf("%s is not held: %v", m.Name, marks)
 	}
 }
