@@ -60,26 +60,36 @@ func sameCeph(a, b snapshot.Disk) bool {
 
 // sharedAddress returns someone else who is at one of the addresses.
 func (r *run) sharedAddress(addresses []string, fact snapshot.DiskFact) (owner, address string) {
-	among := func(others []string) bool {
-		i := slices.IndexFunc(addresses, func(a string) bool { return slices.Contains(others, a) })
-		if i >= 0 {
-			address = addresses[i]
-		}
-		return i >= 0
-	}
-	if among(fact.ServerAddresses) {
+	if address := firstAmong(addresses, fact.ServerAddresses); address != "" {
 		return "the storage's own daemons there", address
 	}
-	for _, node := range r.s.Nodes.All() {
-		other := snapshot.Machine{Node: node.Name, Addresses: slices.Concat(node.Addresses, declaredAddresses(node))}
-		if node.Name != r.Machine.Node && among(r.addressesOf(other, fact)) {
-			return node.Name, address
-		}
+	if node, address := r.nodeAt(addresses, fact); node != "" {
+		return node, address
 	}
 	for _, journal := range journalsBut(r.s, r.Name) {
-		if slices.ContainsFunc(journal.Fences, func(b Block) bool { return among(b.Addresses) }) {
-			return "an earlier machine whose fence is recorded in " + journal.Name, address
+		for _, block := range journal.Fences {
+			if address := firstAmong(addresses, block.Addresses); address != "" {
+				return "an earlier machine whose fence is recorded in " + journal.Name, address
+			}
 		}
 	}
 	return "", ""
+}
+
+// nodeAt returns a node of another name that is at one of the addresses.
+func (r *run) nodeAt(addresses []string, fact snapshot.DiskFact) (name, address string) {
+	for _, node := range r.s.Nodes.All() {
+		other := snapshot.Machine{Node: node.Name, Addresses: slices.Concat(node.Addresses, declaredAddresses(node))}
+		if address := firstAmong(addresses, r.addressesOf(other, fact)); address != "" && node.Name != r.Machine.Node {
+			return node.Name, address
+		}
+	}
+	return "", ""
+}
+
+func firstAmong(addresses, others []string) string {
+	if i := slices.IndexFunc(addresses, func(a string) bool { return slices.Contains(others, a) }); i >= 0 {
+		return addresses[i]
+	}
+	return ""
 }

@@ -46,6 +46,16 @@ func (r *run) adopt(v *Volume, proof *Proof) *Decision {
 	return d
 }
 
+// settleAdoption notes that the VolumeAttachment has been made, or that it no longer can be.
+func (r *run) settleAdoption(v *Volume, attachment *snapshot.Attachment) {
+	switch {
+	case attachment != nil:
+		v.Adopting = time.Time{}
+	case !v.Adopting.IsZero() && r.s.At.Sub(v.Adopting) >= SettleTime:
+		v.Adopting, v.Adopted = time.Time{}, false
+	}
+}
+
 func (r *run) releaseAdopted(v *Volume, attachment *snapshot.Attachment) *Decision {
 	// With no Node, the attacher never will.
 	if !attachment.Attached && attachment.AttachError == nil && r.node() != nil {

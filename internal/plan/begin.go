@@ -83,9 +83,8 @@ func (b *beginning) add(f v1alpha1.Finding) *Refusal {
 		return unknownHolder(f)
 	}
 	machine := b.s.MachineOf(node, pv.Disk)
-	// A detach that names an unchanged id reaches the machine that has it now.
 	successor, inherited := successorOf(b.s, machine)
-	if inherited = inherited && (evacuates(f.Cause) || !onWaitersNode(f.Cause) && successor.NodeID == machine.NodeID); inherited {
+	if inherited = inherited && b.isAboutSuccessor(f, node, successor.NodeID == machine.NodeID); inherited {
 		machine = successor
 	}
 	v := Volume{Name: pv.Name, Disk: pv.Disk, Cause: f.Cause, NodeID: machine.NodeID, Stage: Released, Inherited: inherited}
@@ -101,6 +100,17 @@ func (b *beginning) add(f v1alpha1.Finding) *Refusal {
 		intent.Volumes = append(intent.Volumes, v)
 	}
 	return nil
+}
+
+// isAboutSuccessor reports whether the work is on the node's present machine, and not on the one that its attachment names.
+func (b *beginning) isAboutSuccessor(f v1alpha1.Finding, node string, sameID bool) bool {
+	if onWaitersNode(f.Cause) {
+		// A pod that runs does so on the present machine, and it is that one's reboot which ends its mount.
+		runs := func(pod *snapshot.Pod) bool { return pod.Node == node && hasRunningContainer(pod) }
+		return sameID && slices.ContainsFunc(b.s.PodsUsing(snapshot.ParseKey(f.Claim)), runs)
+	}
+	// A detach that names an unchanged id reaches the machine that has it now.
+	return evacuates(f.Cause) || sameID
 }
 
 func unknownHolder(f v1alpha1.Finding) *Refusal {

@@ -37,11 +37,10 @@ func (i Intent) Record(step Step, outcome Outcome, detail string, at time.Time) 
 	if outcome == Outdated || outcome == Rejected {
 		i.forgetPending(step)
 	}
+	i.closeEntry(outcome)
 	switch outcome {
 	case Succeeded:
 		i.setbacks = 0
-		entry := Entry{At: at, By: i.Holder, Action: step.Action, What: step.String(), Proof: step.Proof}
-		i.History = append(i.History[max(0, len(i.History)+1-maxHistory):], entry)
 	case Busy:
 		i.busyWith = detail
 	default:

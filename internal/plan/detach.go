@@ -42,9 +42,7 @@ func (r *run) seeOff(v *Volume) *Decision {
 	const gone = "attachment gone"
 	node := r.Machine.Node
 	attachment := r.attachmentOn(node, v)
-	if attachment != nil {
-		v.Adopting = time.Time{}
-	}
+	r.settleAdoption(v, attachment)
 	if attachment != nil && !attachment.Deleting() {
 		r.forget(gone, v)
 		return r.whileAttached(v, attachment)
@@ -112,7 +110,8 @@ func (r *run) awaitsConfirmation(v *Volume) bool {
 func (r *run) needsNoMore(v *Volume, held bool) bool {
 	fact := r.diskFact(v)
 	if fact.Trouble != "" {
-		return !isDangling(v) || v.Adopted && !v.Cut.IsZero()
+		movedOn := !v.Adopted && v.Wanted && !r.isMultiAttach(v) && r.hasRunningPod(v.Claim)
+		return !isDangling(v) || v.Adopted && !v.Cut.IsZero() || movedOn
 	}
 	// A client that was proved off or fenced may be listed for a while yet.
 	return !held || fact.Cutoff == snapshot.Blocklist && !isDangling(v)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -26,11 +27,14 @@ func (r *run) ask(after time.Time, volumes ...*Volume) *Decision {
 	if q.Empty() {
 		return nil
 	}
+	r.waitingFor = cmp.Or(r.waitingFor, "waiting for the provider to answer within "+factLife.String())
 	return &Decision{Kind: Ask, Questions: q}
 }
 
 func (r *run) isCurrent(answer snapshot.Answer, after time.Time) bool {
-	return answer.Asked.After(after) && answer.Asked.After(r.changed) && r.s.At.Sub(answer.Asked) <= factLife &&
+	// A failure proves nothing however old it is, and a provider that hangs takes all of factLife to fail.
+	fresh := r.s.At.Sub(answer.Asked) <= factLife || answer.Trouble == snapshot.Failed
+	return answer.Asked.After(after) && answer.Asked.After(r.changed) && fresh &&
 		!r.s.Coverage[snapshot.KindPods].At.Before(answer.Asked)
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"unmoor.io/unmoor/internal/snapshot"
 )
 
 func (r *run) hasLeftovers() bool {
@@ -34,6 +36,11 @@ func (r *run) finish() *Decision {
 	d := &Decision{Kind: Done, Leftovers: r.Leftovers()}
 	if len(r.Fences) > 0 && r.node() == nil {
 		d.Leftovers = append(d.Leftovers, fmt.Sprintf("the fenced machine no longer has a Node to report its reboot: once you know that it is off, pass --node-is-off %s", r.Machine.Node))
+	}
+	for _, block := range r.Fences {
+		if node, address := r.nodeAt(block.Addresses, snapshot.DiskFact{}); node != "" {
+			d.Leftovers = append(d.Leftovers, fmt.Sprintf("%s has since joined at %s, so the fence cuts it off too: cordon it, or reboot %s and run this again", node, address, r.Machine.Node))
+		}
 	}
 	for i := range r.Volumes {
 		v := &r.Volumes[i]

@@ -102,7 +102,15 @@ func (r *run) isNeeded(hold Hold) (bool, *Decision) {
 		}
 	}
 	// A late detach or power-off must not find a new pod there.
-	return r.Call != nil || r.s.At.Before(r.Unsettled) || r.looksReadyButIsSilent(), nil
+	if r.Call != nil || r.s.At.Before(r.Unsettled) {
+		return true, nil
+	}
+	silent := r.looksReadyButIsSilent()
+	if silent && r.silence() <= Overdue {
+		// So far only the node's clock says so, and that may be slow.
+		return true, ponder("waiting for %s to renew its Lease", hold.Node)
+	}
+	return silent, nil
 }
 
 // serves reports whether some volume still needs the hold.

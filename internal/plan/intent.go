@@ -130,15 +130,6 @@ type Call struct {
 	Repeated bool `json:"repeated,omitempty"`
 }
 
-// Entry records a step that was taken.
-type Entry struct {
-	At     time.Time `json:"at"`
-	By     string    `json:"by,omitempty"`
-	Action Action    `json:"action"`
-	What   string    `json:"what"`
-	Proof  *Proof    `json:"proof,omitempty"`
-}
-
 // memory is what one run has seen for itself. Its times are on that run's clock,
 // so it is never written down: a run that takes over looks again.
 type memory struct {

@@ -21,7 +21,6 @@ const (
 	// compare-and-swap, and on each run taking its own proofs.
 	beatInterval = 3 * time.Second
 	lockLife     = 10 * time.Second
-	maxHistory   = 50
 )
 
 // Encode returns the value of the Lease's JournalAnnotation.

@@ -42,6 +42,9 @@ func (r *run) decided(d *Decision) Decision {
 	if d.Kind == Wait && d.Reason != "" {
 		r.waitingFor = d.Reason
 	}
+	if d.Kind == Act {
+		r.openEntry(d.Step)
+	}
 	d.Intent = r.Intent
 	return *d
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/driver"
 	"unmoor.io/unmoor/internal/rollout"
 	"unmoor.io/unmoor/internal/snapshot"
@@ -132,8 +133,10 @@ func (o outliner) volume(v *Volume) {
 		o.planHold(node, "")
 		pods := o.podsWith(v, node)
 		o.touchOwners(pods)
-		o.add(Step{Action: RestartPods, Node: node, Objects: podObjects(pods), Disk: v.Disk}, "")
-		if until, _ := o.holdForMove(v, pods); until == UntilReboot {
+		o.add(o.restartStep(v, node, pods), "")
+		if until, _ := o.holdForMove(v, pods); until == UntilReboot && v.Cause == v1alpha1.CausePhantomAttachment {
+			o.touch(node + " may keep a dead mount of the disk, so it stays unschedulable until it has rebooted")
+		} else if until == UntilReboot {
 			o.touch("attaches get stuck on " + node + ", so it stays unschedulable until it has rebooted")
 		}
 	}

@@ -135,3 +135,39 @@ func TestFinalizer(t *testing.T) {
 		{"it stays when no provider can say", ebs, failing((*scene).noProvider), "retry-attachment", NoProof},
 	})
 }
+
+func TestASlowProvider(t *testing.T) {
+	hangs := func(x *scene) {
+		x.answersAfter, x.machineSays.Trouble, x.diskSays.Trouble = factLife+time.Second, snapshot.Failed, snapshot.Failed
+	}
+	checkRules(t, []rule{
+		{"one that hangs is reported at once", ebs, hangs, nothing, ProviderTrouble},
+		{"an answer that is old when it arrives proves nothing", ebs, func(x *scene) { x.answersAfter = factLife + time.Second }, nothing, TimedOut},
+	})
+
+	x := newScene(t, ebs)
+	hangs(x)
+	x.assertOff()
+	x.after[DropInUse] = func() { x.answersAfter = 0 }
+	x.play()
+	x.want(released, "")
+}
+
+func TestAnAdoptionThatNeverHappenedIsForgotten(t *testing.T) {
+	x := newScene(t, ebs)
+	x.forgotten()
+	x.noProvider()
+	x.after[CreateAttachment] = func() {
+		x.s.Attachments.Delete(x.attachment.Key())
+		x.s.Nodes.Delete(x.node.Key())
+	}
+	x.play()
+	x.want("hold-node create-attachment", NoProof)
+	if x.resume(); len(Journals(x.s)) != 1 {
+		t.Error("forgotten while it could still land")
+	}
+	x.tick(SettleTime)
+	if x.resume(); len(Journals(x.s)) != 0 {
+		t.Error("the journal stays")
+	}
+}

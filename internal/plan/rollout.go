@@ -55,10 +55,11 @@ func (r *run) unblockRollout() *Decision {
 		return r.finish()
 	}
 	if rollout.Deadlocks(deployment.Strategy, deployment.Replicas) {
-		if len(r.History) > 0 && r.s.At.Sub(r.History[0].At) < statusPeriod {
+		patched := slices.IndexFunc(r.History, func(e Entry) bool { return !e.Unconfirmed })
+		if patched >= 0 && r.s.At.Sub(r.History[patched].At) < statusPeriod {
 			return wait("waiting for deployment %s to take the change", r.Rollout.Deployment)
 		}
-		if len(r.History) > 0 {
+		if patched >= 0 {
 			r.refuse(refusal(NeedsPerson, "something put the old strategy back", "the same change, committed where the Deployment is defined"), r.open()...)
 			return r.finish()
 		}

@@ -39,13 +39,16 @@ type scene struct {
 	diskSays    snapshot.DiskFact
 	// alive has node a renew its Lease.
 	alive bool
+	// slowBy is how far behind the nodes' clocks are, and answersAfter how long the providers take.
+	slowBy, answersAfter time.Duration
 	// outcome is how cuts end.
 	outcome Outcome
 	// after runs once the step, or "ask", has been carried out.
 	after map[Action]func()
 
-	steps    []Step
-	refusals []Refusal
+	steps     []Step
+	refusals  []Refusal
+	leftovers []string
 }
 
 const asked Action = "ask"
@@ -127,7 +130,7 @@ func (x *scene) tick(d time.Duration) {
 	}
 	for _, name := range []string{"a", "b", "c"} {
 		if node := x.s.Nodes.Named(name); name == "a" && x.alive || name != "a" && node.IsReady() {
-			x.s.NodeLease(name).Renewed = x.s.At
+			x.s.NodeLease(name).Renewed = x.s.At.Add(-x.slowBy)
 		}
 	}
 }
@@ -157,7 +160,7 @@ func (x *scene) run(intent Intent) {
 		x.keepJournal(d)
 		switch d.Kind {
 		case Done, Refuse:
-			x.refusals = d.Refusals
+			x.refusals, x.leftovers = d.Refusals, d.Leftovers
 			return
 		case Ask:
 			x.answer(d.Questions)
@@ -202,6 +205,7 @@ func (x *scene) answer(q snapshot.Questions) {
 			x.s.Disks[d.Key()] = snapshot.DiskFact{Answer: snapshot.Answer{Asked: x.s.At, Trouble: snapshot.Unavailable}}
 		}
 	}
+	x.tick(x.answersAfter)
 	x.then(asked)
 }
 

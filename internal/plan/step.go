@@ -102,6 +102,9 @@ func (s Step) String() string {
 	case RemovePods:
 		return "force-delete " + objects
 	case RestartPods:
+		if s.Proof != nil {
+			return fmt.Sprintf("delete %s, which runs without its disk, so that its replacement starts on another node", objects)
+		}
 		return fmt.Sprintf("delete %s, which is not running, so that its replacement tries afresh", objects)
 	case DropInUse:
 		return fmt.Sprintf("drop %s from the volumes that %s lists as in use", count(len(s.Names), "entry", "entries"), s.Node)

@@ -36,10 +36,23 @@ func TestPhantom(t *testing.T) {
 			x.s.Put(x.attachment)
 		}
 	}
+	fencingARunningPod := func(more func(*scene)) func(*scene) {
+		return func(x *scene) {
+			withContainer(snapshot.Container{Running: true})(x)
+			x.policy.Fence = true
+			more(x)
+		}
+	}
 	const restarted = "hold-node restart-pods lift-hold"
 	checkRules(t, []rule{
 		{"a pod that never started", ebs, withContainer(snapshot.Container{Waiting: "ContainerCreating"}), restarted, ""},
 		{"a pod that a reboot stopped", ebs, withContainer(snapshot.Container{Terminated: true}), restarted, ""},
 		{"not a pod that runs", ebs, withContainer(snapshot.Container{Running: true}), nothing, NeedsPerson},
+		{"a pod that runs, with --fence, and its node stays held", ebs, fencingARunningPod(func(*scene) {}), "hold-node restart-pods", ""},
+		{"also if the Node has registered anew", ebs, fencingARunningPod(func(x *scene) { x.node.Created = x.s.At }), "hold-node restart-pods", ""},
+		{"but not unattended", ebs, fencingARunningPod(func(x *scene) { x.policy.Unattended = true }), nothing, NeedsPerson},
+		{"nor on an error text", ebs, fencingARunningPod((*scene).noProvider), nothing, NoProof},
+		{"nor if the disk is back", ebs, fencingARunningPod(func(x *scene) { x.diskSays.Holders = []snapshot.Holder{{Machine: "i-a"}} }), nothing, NoProof},
+		{"nor with nowhere to go", ebs, fencingARunningPod(func(x *scene) { x.pod.NodeSelector = map[string]string{"only": "a"} }), nothing, NowhereToGo},
 	})
 }

@@ -59,14 +59,15 @@ func allGuards() []guard {
 		{"a fence hits only the machine's own addresses", bySimulator, "plan/address.go", `owner != "" {`, "false {"},
 		{"a machine that has joined again is not cut off", byRules, "plan/cutoff.go", "node := r.otherName(); node != nil", "node := r.otherName(); false"},
 		{"a live node is fenced only for its own session", byRules, "plan/cutoff.go", " && hasState(r.holdsOf(v, r.machineFor(v)).mine, snapshot.Session)", ""},
-		{"a fence spares Ceph's daemons", byRules, "plan/address.go", "among(fact.ServerAddresses)", "false && (among(fact.ServerAddresses))"},
+		{"a fence spares Ceph's daemons", byRules, "plan/address.go", "firstAmong(addresses, fact.ServerAddresses)", "firstAmong(addresses, nil)"},
+		{"a running pod moves only once it has lost its disk", byRules, "plan/waiters.go", " || r.proveFenced(v) == nil {", " {"},
 		{"a fence is known to hit the machine", bySimulator, "plan/address.go", "if !seen {", "if !seen && false {"},
 		{"a fence stays until a new boot ID", bySimulator, "plan/holds.go", " && node.BootID != hold.BootID {", " {"},
 		{"a fenced node stays unschedulable", bySimulator, "plan/holds.go", "\tif hold.Until == UntilReboot {\n\t\tif ended", "\tif hold.Until == UntilReboot && len(r.Fences) > 0 {\n\t\tif ended"},
 
 		// Rule 5: calls to providers.
 		{"nothing is released while a call is in doubt", byRules, "plan/evacuate.go", "if r.Call != nil {", "if false {"},
-		{"the hold outlasts a call in doubt", byRules, "plan/holds.go", "return r.Call != nil || r.s.At.Before(r.Unsettled) || ", "return "},
+		{"the hold outlasts a call in doubt", byRules, "plan/holds.go", "\tif r.Call != nil || r.s.At.Before(r.Unsettled) {\n\t\treturn true", "\tif false {\n\t\treturn true"},
 		{"only calls that name the machine", byRules, "plan/cutoff.go", " && !fact.ViaDriver:", ":"},
 		{"no multi-attach disk unattended", byRules, "plan/evacuate.go", "if r.policy.Unattended && r.isMultiAttach", "if false && r.isMultiAttach"},
 		{"adopting needs a person", byRules, "plan/adopt.go", "case r.policy.Unattended:", "case false:"},
