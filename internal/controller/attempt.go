@@ -30,6 +30,7 @@ func (t *term) attempt(ctx context.Context, in *incident, w *work) (ran bool) {
 		Cluster: t.kube.Cluster(a.background, time.Now), Providers: t.providers, Clock: repair.RealClock(time.Now), Intent: w.intent, Report: a.progress,
 		Policy: t.policy(w.mode, in.posture),
 	}
+	a.catchUp()
 	switch {
 	case w.tidying:
 		return w.mode != Observe && !in.posture.paused && a.tidy(ctx)

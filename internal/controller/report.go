@@ -28,6 +28,15 @@ func (a *attempt) report(reason, message string, edit func(record.Status)) {
 	})
 }
 
+// catchUp records the steps of others. A leader that was killed may have left its own only in the journal.
+func (a *attempt) catchUp() {
+	for _, journal := range a.in.journals {
+		if journal.Name == a.intent.Name && a.mode != Observe {
+			a.book.Amend(a.key(), func(s record.Status) { s.AddHistory(journal.Journal) })
+		}
+	}
+}
+
 // findingsOf describes work that someone else diagnosed.
 func findingsOf(journal plan.Intent) (findings []v1alpha1.Finding) {
 	for _, v := range journal.Volumes {

@@ -47,7 +47,9 @@ func killedAfterEveryStep(t *testing.T, l *labtest.Lab) {
 	if kills < 3 {
 		t.Errorf("killed only %d times", kills)
 	}
-	s.awaitRepair(db, s.Nodes[1], plan.ProofMachineOff)
+	if r := s.awaitRepair(db, s.Nodes[1], plan.ProofMachineOff); count(r, plan.MarkPods) == 0 || count(r, plan.RemovePods) == 0 {
+		t.Errorf("the Recovery lacks steps of the killed leaders: %+v", r.Status.Steps)
+	}
 	s.awaitClean()
 }
 

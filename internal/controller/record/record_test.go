@@ -84,3 +84,26 @@ func TestTextFitsAnEvent(t *testing.T) {
 		t.Errorf("%q", text)
 	}
 }
+
+func TestHistory(t *testing.T) {
+	began := time.Now().Add(-time.Hour)
+	journal := plan.Journal{Began: began, History: []plan.Entry{
+		{At: began.Add(-time.Minute), Action: plan.LiftHold, What: "of an earlier incident"},
+		{At: began.Add(time.Second), Action: plan.MarkPods, What: "mark"},
+		{At: began.Add(2 * time.Second), Action: plan.RemovePods, What: "remove", Unconfirmed: true},
+	}}
+	status := Status{&v1alpha1.RecoveryStatus{}}
+	status.AddHistory(plan.Journal{Began: began, History: []plan.Entry{{At: began.Add(time.Second), Action: plan.MarkPods, What: "mark", Unconfirmed: true}}})
+	status.AddHistory(journal)
+	status.SetState(v1alpha1.ReasonRepaired, "")
+	later := time.Now().Add(time.Hour)
+	status.AddHistory(plan.Journal{Began: later, History: []plan.Entry{{At: later, Action: plan.HoldNode, What: "of a later incident"}}})
+
+	var got []string
+	for _, step := range status.Steps {
+		got = append(got, step.What)
+	}
+	if want := []string{"mark", "remove (outcome not recorded)"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

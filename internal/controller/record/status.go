@@ -138,12 +138,21 @@ func (s Status) SetRefusals(refusals []plan.Refusal) {
 	}
 }
 
-// AddHistory copies the journal's steps, whoever took them, but not those of an earlier incident.
+// AddHistory copies the journal's steps, whoever took them, but not those of another incident.
 func (s Status) AddHistory(journal plan.Journal) {
+	if s.Finished != nil && journal.Began.After(s.Finished.Time) {
+		return
+	}
 	for _, entry := range journal.History {
+		if entry.Unconfirmed {
+			entry.What += " (outcome not recorded)"
+		}
 		step := v1alpha1.RecoveryStep{At: *micro(entry.At), Action: string(entry.Action), What: Text(entry.What), By: Text(entry.By), Proof: proofOf(entry.Proof)}
-		known := slices.ContainsFunc(s.Steps, func(o v1alpha1.RecoveryStep) bool { return o.At.Equal(&step.At) && o.Action == step.Action })
-		if known || entry.At.Before(journal.Began) || len(s.Steps) >= mostSteps {
+		known := slices.IndexFunc(s.Steps, func(o v1alpha1.RecoveryStep) bool { return o.At.Equal(&step.At) && o.Action == step.Action })
+		if known >= 0 && !entry.Unconfirmed {
+			s.Steps[known] = step
+		}
+		if known >= 0 || entry.At.Before(journal.Began) || len(s.Steps) >= mostSteps {
 			continue
 		}
 		if s.Steps = append(s.Steps, step); step.Proof != nil {
