@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -131,19 +129,6 @@ func (e *environment) approve(ctx context.Context, name string, yes bool) error 
 	}
 	_, err = fmt.Fprintf(e.out, "Approved. To wait for it: kubectl wait recovery/%s --for=condition=Recovered --timeout=5m\n", r.Name)
 	return err
-}
-
-// confirm asks a person at a terminal. Anything else is a no.
-func (e *environment) confirm(ctx context.Context) (bool, error) {
-	if _, interactive := terminal(e.in); !interactive {
-		return false, nil
-	}
-	_, _ = fmt.Fprint(e.errOut, "Go ahead? [y/N] ")
-	answer, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(e.in).ReadString('\n') })
-	if errors.Is(err, io.EOF) {
-		return false, nil
-	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), err
 }
 
 func describeRecovery(r *v1alpha1.Recovery) string {

@@ -109,22 +109,3 @@ func readText(r io.Reader) (string, error) {
 	}
 	return string(text), nil
 }
-
-// interruptibly lets Ctrl-C end a read that is blocked on a pipe or a terminal.
-// The read is abandoned, which is harmless in a process that is about to exit.
-func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
-	}
-}

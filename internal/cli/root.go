@@ -55,9 +55,7 @@ Exit codes: 0, nothing needs action; 1, something does; 2, unmoor could not do i
 }
 
 func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command) {
-	if len(commands) > 0 {
-		root.AddGroup(&cobra.Group{ID: id, Title: title})
-	}
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = id
 		root.AddCommand(cmd)
