@@ -105,7 +105,7 @@ func (e *environment) approve(ctx context.Context, name string, yes bool) error 
 	if reason, message := record.State(&r); reason != v1alpha1.ReasonAwaitingApproval || r.Status.Plan == nil {
 		return fmt.Errorf("%s does not await approval; it is %s: %s", name, reason, message)
 	}
-	if _, err := io.WriteString(e.out, render.SanitizeLines(describeRecovery(&r))); err != nil {
+	if _, err := io.WriteString(e.out, describeRecovery(&r)); err != nil {
 		return err
 	}
 	if !yes {
@@ -131,24 +131,27 @@ func (e *environment) approve(ctx context.Context, name string, yes bool) error 
 	return err
 }
 
+// describeRecovery keeps each of the cluster's texts to one line, so that none can pose as a step.
 func describeRecovery(r *v1alpha1.Recovery) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s on %s\n", r.Status.Cause, r.Spec.Subject)
+	lines := []string{fmt.Sprintf("%s on %s", r.Status.Cause, r.Spec.Subject)}
 	for _, f := range r.Status.Findings {
-		fmt.Fprintf(&b, "  %s\n", f.Summary)
+		lines = append(lines, "  "+f.Summary)
 	}
 	if proof := r.Status.Proof; proof != nil {
-		fmt.Fprintf(&b, "\nProof: %s (%s)\n", proof.Kind, proof.Detail)
+		lines = append(lines, "", fmt.Sprintf("Proof: %s (%s)", proof.Kind, proof.Detail))
 	}
-	b.WriteString("\nPlan\n")
+	lines = append(lines, "", "Plan")
 	for i, step := range r.Status.Plan.Steps {
-		fmt.Fprintf(&b, "  %d. %s\n", i+1, step)
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, step))
 	}
 	for _, touch := range r.Status.Plan.Touches {
-		fmt.Fprintf(&b, "  Note: %s\n", touch)
+		lines = append(lines, "  Note: "+touch)
 	}
 	for _, refusal := range r.Status.Refusals {
-		fmt.Fprintf(&b, "  Left out: %s, since %s\n", strings.Join(refusal.Volumes, ", "), refusal.Reason)
+		lines = append(lines, fmt.Sprintf("  Left out: %s, since %s", strings.Join(refusal.Volumes, ", "), refusal.Reason))
 	}
-	return b.String() + "\n"
+	for i, line := range lines {
+		lines[i] = render.Sanitize(line)
+	}
+	return strings.Join(lines, "\n") + "\n\n"
 }
