@@ -31,7 +31,7 @@ type place struct {
 //	cluster-scoped-resources/<group>/<kind>, <kind>/<name>         must-gather
 //	<namespace>/<kind>, <kind>                                     cluster-info dump
 func placeOf(file string) place {
-	file = strings.TrimSuffix(filepath.ToSlash(file), ".gz")
+	file = manifest.Uncompressed(filepath.ToSlash(file))
 	parts := strings.Split(strings.TrimSuffix(file, path.Ext(file)), "/")
 	for i := len(parts) - 2; i >= max(0, len(parts)-5); i-- {
 		switch rest := parts[i+1:]; {

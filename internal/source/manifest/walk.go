@@ -93,11 +93,16 @@ func isHidden(name string) bool {
 	return name == "__MACOSX" || strings.HasPrefix(name, ".") && name != "." && name != ".."
 }
 
+// Uncompressed returns a file's name without the extension that gzip or bzip2 added.
+func Uncompressed(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".bz2")
+}
+
 func (w *walker) wants(name string) bool {
 	name = filepath.ToSlash(name)
-	base := path.Base(strings.TrimSuffix(strings.ToLower(name), ".gz"))
+	base := path.Base(Uncompressed(strings.ToLower(name)))
 	switch path.Ext(base) {
-	case ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".kyaml", ".tar", ".tgz", ".zip", ".txt", ".out", "":
+	case ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".kyaml", ".tar", ".tgz", ".tbz2", ".zip", ".txt", ".out", "":
 		return base != "logs.txt" && (w.options.Skip == nil || !w.options.Skip(name))
 	}
 	return false
@@ -157,7 +162,7 @@ func looksLikeObjects(name string, head []byte) bool {
 	if bytes.IndexByte(head, 0) >= 0 {
 		head = bytes.ReplaceAll(head, []byte{0}, nil) // Enough to look into UTF-16.
 	}
-	switch path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
+	switch path.Ext(Uncompressed(strings.ToLower(name))) {
 	case ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".kyaml":
 		return bytes.Contains(head, []byte("apiVersion")) || bytes.Contains(head, []byte("kind")) || bytes.Contains(head, []byte("metadata"))
 	}
