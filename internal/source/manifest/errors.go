@@ -60,7 +60,8 @@ func (e *Error) Error() string {
 		text = fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
 	}
 	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strings.Trim(strconv.Quote(text), `"`)
+		quoted := strconv.Quote(text)
+		return quoted[1 : len(quoted)-1]
 	}
 	return text
 }
