@@ -17,6 +17,7 @@ import (
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/bench/cluster"
+	"unmoor.io/unmoor/bench/stopwatch"
 )
 
 type bench struct {
@@ -43,9 +44,7 @@ func main() {
 			log.Fatal(err)
 		}
 	}
-	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
-		fmt.Printf("\nLoad average: %s\n", strings.Join(strings.Fields(string(load))[:3], " "))
-	}
+	stopwatch.PrintLoad()
 }
 
 func (b bench) compare(name string, size cluster.Size) error {
@@ -59,7 +58,7 @@ func (b bench) compare(name string, size cluster.Size) error {
 	jq := &contestant{label: "jq", dump: jsonDump, command: []string{"jq", ".items|length"}, check: countsMoreThan(size.Pods)}
 	contestants := []*contestant{jq, diagnose(jsonDump), diagnose(yamlDump)}
 	// Taking turns spreads the machine's other load over all of them.
-	for range b.runs {
+	for range max(b.runs, 1) {
 		for _, c := range contestants {
 			if err := c.run(); err != nil {
 				return fmt.Errorf("%s on %s: %w", c.label, c.dump, err)

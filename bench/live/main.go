@@ -12,11 +12,11 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/bench/cluster"
+	"unmoor.io/unmoor/bench/stopwatch"
 	"unmoor.io/unmoor/lab"
 	"unmoor.io/unmoor/lab/restore"
 	"unmoor.io/unmoor/lab/tools"
@@ -77,11 +77,10 @@ func compare(ctx context.Context, unmoor string, runs int) (err error) {
 	}
 	fmt.Println("| Command | Time | Client CPU | Time / kubectl's |\n|---|--:|--:|--:|")
 	for _, c := range contestants {
-		fmt.Printf("| `%s` | %.2f s | %.2f s | %.3f |\n", c.label, median(c.wall), median(c.cpu), median(c.wall)/median(contestants[0].wall))
+		wall, cpu := stopwatch.Median(c.wall).Seconds(), stopwatch.Median(c.cpu).Seconds()
+		fmt.Printf("| `%s` | %.2f s | %.2f s | %.3f |\n", c.label, wall, cpu, wall/stopwatch.Median(contestants[0].wall).Seconds())
 	}
-	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
-		fmt.Printf("\nLoad average: %s\n", strings.Fields(string(load))[0])
-	}
+	stopwatch.PrintLoad()
 	return nil
 }
 
@@ -126,8 +125,4 @@ func (c *contestant) run(ctx context.Context, cluster *lab.Cluster) error {
 	}
 	c.wall, c.cpu = append(c.wall, wall), append(c.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	return nil
-}
-
-func median(times []time.Duration) float64 {
-	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 }

@@ -38,7 +38,8 @@ func (r *Runner) run() error {
 	return nil
 }
 
-func median(times []time.Duration) time.Duration {
+// Median returns the middle time, or the later of the two in the middle.
+func Median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
@@ -54,11 +55,16 @@ func Race(runs int, runners ...*Runner) error {
 	}
 	fmt.Println("| Command | Time | CPU | Time / the first's |\n|---|--:|--:|--:|")
 	for _, r := range runners {
-		wall := median(r.wall)
-		fmt.Printf("| %s | %d ms | %d ms | %.2f |\n", r.Label, wall.Milliseconds(), median(r.cpu).Milliseconds(), wall.Seconds()/median(runners[0].wall).Seconds())
+		wall := Median(r.wall)
+		fmt.Printf("| %s | %d ms | %d ms | %.2f |\n", r.Label, wall.Milliseconds(), Median(r.cpu).Milliseconds(), wall.Seconds()/Median(runners[0].wall).Seconds())
 	}
-	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
-		fmt.Printf("\nLoad average: %s\n", strings.Fields(string(load))[0])
-	}
+	PrintLoad()
 	return nil
+}
+
+// PrintLoad says how busy the machine was, where the system tells.
+func PrintLoad() {
+	if load, err := os.ReadFile("/proc/loadavg"); err == nil {
+		fmt.Printf("\nLoad average: %s\n", strings.Join(strings.Fields(string(load))[:3], " "))
+	}
 }
