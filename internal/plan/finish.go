@@ -26,7 +26,7 @@ func (i Intent) Leftovers() []string {
 		leftovers = append(leftovers, fmt.Sprintf("%s keeps the taint %s until %s", hold.Node, i.HoldTaint(), until))
 	}
 	if i.Call != nil {
-		leftovers = append(leftovers, fmt.Sprintf("the provider never confirmed a %s, which may still happen", i.Call.Action))
+		leftovers = append(leftovers, fmt.Sprintf("the provider never answered a %s, which may still happen", i.Call.Action))
 	}
 	return leftovers
 }
@@ -36,6 +36,9 @@ func (r *run) finish() *Decision {
 	d := &Decision{Kind: Done, Leftovers: r.Leftovers()}
 	if len(r.Fences) > 0 && r.node() == nil {
 		d.Leftovers = append(d.Leftovers, fmt.Sprintf("the fenced machine no longer has a Node to report its reboot: once you know that it is off, pass --node-is-off %s", r.Machine.Node))
+	}
+	if r.Call == nil && r.s.At.Before(r.Unsettled) {
+		d.Leftovers = append(d.Leftovers, "a call to the provider never answered and could still land, so nothing is lifted before "+r.Unsettled.UTC().Format("15:04:05 MST"))
 	}
 	for _, block := range r.Fences {
 		if node, address := r.nodeAt(block.Addresses, snapshot.DiskFact{}); node != "" {

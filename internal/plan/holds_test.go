@@ -39,3 +39,14 @@ func TestANodeThatJoinsBehindAFenceIsNamed(t *testing.T) {
 		t.Errorf("after it has joined: %q", x.leftovers)
 	}
 }
+
+func TestALeftoverSaysWhenACallHasSettled(t *testing.T) {
+	x := newScene(t, rbd)
+	fencing(func(*scene) {})(x)
+	x.outcome = Unknown
+	x.after[Fence] = func() { x.diskSays.Blocked, x.diskSays.Holders = []string{"10.0.0.1"}, nil }
+	x.play()
+	if !slices.ContainsFunc(x.leftovers, func(text string) bool { return strings.HasSuffix(text, "nothing is lifted before 10:02:00 UTC") }) {
+		t.Errorf("got %q", x.leftovers)
+	}
+}

@@ -30,6 +30,7 @@ func TestFix(t *testing.T) {
 		"force-detach":   forcedDetach,
 		"attach-limit":   attachLimit,
 		"phantom":        phantomAttachment,
+		"lost-disk":      diskLostUnderARunningPod,
 		"provider-fence": fenceAtAReattachingProvider,
 	}
 	maps.Copy(tests, incidentTests())

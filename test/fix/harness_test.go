@@ -160,7 +160,12 @@ func (s scene) rebootAndCleanUp(m *storage.Machine) {
 	if report := s.Diagnose("node/" + m.Name); !strings.Contains(strings.Join(report.Notes, " "), m.Name) {
 		s.t.Errorf("diagnose does not mention the hold: %q", report.Notes)
 	}
-	s.fix(0, "node/"+m.Name, "--yes")
+	// A slow machine can make a provider's call time out, and then nothing is lifted until that has settled.
+	report := s.fix(0, "node/"+m.Name, "--yes")
+	if slices.ContainsFunc(report.Leftovers, func(text string) bool { return strings.Contains(text, "never answered") }) {
+		time.Sleep(plan.SettleTime)
+		s.fix(0, "node/"+m.Name, "--yes")
+	}
 }
 
 // awaitCause waits until the diagnosis has settled on the cause.

@@ -111,3 +111,17 @@ func phantomAttachment(t *testing.T, l *labtest.Lab) {
 	s.mustFix(db, "", claimOf(db))
 	s.mustBeClean()
 }
+
+func diskLostUnderARunningPod(t *testing.T, l *labtest.Lab) {
+	s := newScene(t, l, scenario.Options{})
+	s.Connect()
+	db := s.MustRun(scenario.Workload{})
+	_, err := s.Cloud.Detach(db.Volumes[0].Disk, db.On.ID)
+	s.Must(err)
+	s.awaitCause(v1alpha1.CausePhantomAttachment)
+	s.mustRefuse(plan.NeedsPerson, "--fence", claimOf(db))
+	s.mustFix(db, plan.ProofFenced, claimOf(db), "--fence")
+	s.Must(s.WaitRunning(t.Context(), db, s.Nodes[1]))
+	s.rebootAndCleanUp(db.On)
+	s.mustBeClean()
+}
