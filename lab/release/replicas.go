@@ -21,7 +21,7 @@ func (r *Release) Leader(ctx context.Context, replicas int) (leader corev1.Pod, 
 		if err != nil {
 			return err
 		}
-		ready := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !isReady(pod) })
+		ready := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !scenario.IsReady(pod) })
 		if len(ready) != replicas {
 			return fmt.Errorf("%d replicas of %s are ready, want %d", len(ready), r.Name, replicas)
 		}
@@ -37,12 +37,6 @@ func (r *Release) Leader(ctx context.Context, replicas int) (leader corev1.Pod, 
 		return fmt.Errorf("no ready replica of %s leads", r.Name)
 	})
 	return leader, err
-}
-
-func isReady(pod corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // HostArgs returns the arguments that run a replica on the host, as the chart would

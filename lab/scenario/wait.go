@@ -35,7 +35,7 @@ func (s *Scenario) WaitRunning(ctx context.Context, w Workload, on *storage.Mach
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return isReady(pod) && (on == nil || pod.Spec.NodeName == on.Name) }) {
+		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return IsReady(pod) && (on == nil || pod.Spec.NodeName == on.Name) }) {
 			return fmt.Errorf("none of the %d pods of %s/%s is ready on node %q", len(pods), s.Namespace, w.Name, q.Node)
 		}
 		return nil
@@ -53,7 +53,8 @@ func (s *Scenario) WaitRunning(ctx context.Context, w Workload, on *storage.Mach
 	return nil
 }
 
-func isReady(pod corev1.Pod) bool {
+// IsReady reports whether a pod is ready and is not being deleted.
+func IsReady(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
