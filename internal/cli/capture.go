@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"unmoor.io/unmoor/internal/diagnose"
+	"unmoor.io/unmoor/internal/render"
 	"unmoor.io/unmoor/internal/shell"
 	"unmoor.io/unmoor/internal/snapshot"
 	"unmoor.io/unmoor/internal/source/capture"
@@ -42,7 +43,7 @@ no Secrets, env values, commands or credentials. With -f it redacts a dump.`,
 				return err
 			}
 			if path == "-" {
-				return capture.Write(e.out, snap)
+				return printCapture(e.out, snap)
 			}
 			if path == "" {
 				path = captureName(snap)
@@ -98,6 +99,14 @@ func captureName(snap *snapshot.Snapshot) string {
 		}
 		name = fmt.Sprintf("%s-%d.json.gz", stem, n)
 	}
+}
+
+func printCapture(w io.Writer, snap *snapshot.Snapshot) error {
+	var text strings.Builder
+	if err := capture.Write(&text, snap); err != nil {
+		return err
+	}
+	return render.EncodedJSON(w, text.String())
 }
 
 // saveCapture writes the file whole or not at all, readable only by its owner.

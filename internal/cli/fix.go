@@ -83,8 +83,8 @@ func (f *fixFlags) check() error {
 		return errors.New("--max-silent-percent must be from 1 to 100")
 	case f.format == render.Markdown:
 		return errors.New("fix prints text, json or yaml; for a ticket, run diagnose -o markdown on the capture that it saves")
-	case f.capture == "-":
-		return errors.New("--capture needs a file")
+	case f.capture == "-", f.capture == "json", f.capture == "yaml":
+		return errors.New("--capture needs a file, such as incident.json")
 	}
 	return checkDestination(f.capture, false)
 }

@@ -20,7 +20,7 @@ func Data(w io.Writer, format Format, value any) error {
 		return fmt.Errorf("encoding the output: %w", err)
 	}
 	if format != YAML {
-		return write(w, replaceUnsafe(encoded.String(), jsonEscape))
+		return EncodedJSON(w, encoded.String())
 	}
 	// The YAML encoder would print a bidi override as it is, so it gets the escape as text.
 	converted, err := yaml.JSONToYAML([]byte(replaceUnsafe(encoded.String(), func(r rune) string {
@@ -31,6 +31,9 @@ func Data(w io.Writer, format Format, value any) error {
 	}
 	return write(w, string(converted))
 }
+
+// EncodedJSON writes JSON so that it means the same, and cannot drive a terminal.
+func EncodedJSON(w io.Writer, text string) error { return write(w, replaceUnsafe(text, jsonEscape)) }
 
 // jsonEscape covers what encoding/json leaves raw. The only raw line breaks are its indentation.
 func jsonEscape(r rune) string {
