@@ -21,11 +21,8 @@ func (x *subject) boundToDeadNode() *draft {
 		if state := x.health(pod.Node); state.down() {
 			d := x.nodeDown(&hold{node: pod.Node, attachment: x.attachmentOn(pod.Node), pods: []*snapshot.Pod{pod}}, state)
 			d.say("Pod %s, which wants %s, is bound to node %s, and that node %s.", pod.Key(), x.name(), pod.Node, state)
-			d.Culprit = "node/" + pod.Node
-			d.needsPrecedents()
-			d.foreseeRelease()
-			d.adviseProof()
-			return d
+			d.needs(snapshot.KindLeases)
+			return d.blameDeadNode()
 		}
 	}
 	return nil

@@ -32,17 +32,22 @@ func (x *subject) deadHolder() *draft {
 			d = x.nodeDownByItsPods(h)
 		}
 		if d != nil {
-			d.Culprit = "node/" + h.node
-			d.needs(snapshot.KindPods, snapshot.KindClaims, snapshot.KindVolumes, snapshot.KindNodes)
-			if !x.skipsAttach() {
-				d.needs(snapshot.KindAttachments)
-			}
-			d.foreseeRelease()
-			d.adviseProof()
-			return d
+			return d.blameDeadNode()
 		}
 	}
 	return nil
+}
+
+// blameDeadNode completes a finding whose hold is on a node that is down or gone.
+func (d *draft) blameDeadNode() *draft {
+	d.Culprit = "node/" + d.hold.node
+	d.needs(snapshot.KindPods, snapshot.KindClaims, snapshot.KindVolumes, snapshot.KindNodes)
+	if !d.subject.skipsAttach() {
+		d.needs(snapshot.KindAttachments)
+	}
+	d.foreseeRelease()
+	d.adviseProof()
+	return d
 }
 
 func (x *subject) nodeGone(h *hold) *draft {
@@ -204,7 +209,7 @@ func (d *draft) adviseProof() {
 	switch {
 	case driver.Of(x.disk.Driver).Medium == driver.NodeLocal:
 		d.advise("The data is on that machine's own disk and cannot move. Bring the machine back, or restore the data elsewhere.")
-		d.suggest(kubectl("describe", "node", node))
+		d.suggest(kubectlOn("describe", "node", node))
 	case fact.IsOff():
 		d.advise("The provider says that the machine is off, so its volumes can be released safely now.")
 		d.suggest(fix())

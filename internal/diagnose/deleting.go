@@ -72,13 +72,13 @@ func (d *draft) keepTheDisk(then string) {
 		d.advise("First set the volume to Retain and save its definition. Then %s.", then)
 	}
 	if x.volumeName == "" {
-		d.suggest(kubectl("get", "pvc", x.key.Name, "-n", x.key.Namespace, "-o", "yaml"))
+		d.suggest(kubectlOn("get", "pvc", x.key.Name, "-n", x.key.Namespace, "-o", "yaml"))
 		return
 	}
 	if !retained {
-		d.suggest(kubectl("patch", "pv", x.volumeName, "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`))
+		d.suggest(kubectlOn("patch", "pv", x.volumeName, "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`))
 	}
-	d.suggest(kubectl("get", "pv", x.volumeName, "-o", "yaml"))
+	d.suggest(kubectlOn("get", "pv", x.volumeName, "-o", "yaml"))
 }
 
 func (x *subject) firstHold() *hold {

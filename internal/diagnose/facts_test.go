@@ -32,6 +32,11 @@ func TestMachineFacts(t *testing.T) {
 
 func TestDiskFacts(t *testing.T) {
 	const dangling = "dangling-attachment certain needs-action"
+	located := func(w *world, place string) {
+		w.attachFails("location mismatch")
+		w.Nodes.Named("b").Labels = map[string]string{"topology.kubernetes.io/zone": "fsn1-dc14", "topology.kubernetes.io/region": "fsn1"}
+		w.Disks[w.volume.Disk.Key()] = snapshot.DiskFact{Zones: []string{place}}
+	}
 	watched := func(w *world, address string) {
 		w.Disks[w.volume.Disk.Key()] = snapshot.DiskFact{Cutoff: snapshot.Blocklist, Holders: []snapshot.Holder{{Address: address, State: snapshot.Session}}}
 	}
@@ -60,6 +65,8 @@ func TestDiskFacts(t *testing.T) {
 			w.mountFails("device /dev/x not found")
 			w.placed(snapshot.Attached, "i-b")
 		}},
+		{name: "in another zone", want: "wrong-zone certain needs-action", stage: func(w *world) { located(w, "nbg1") }},
+		{name: "in the node's region after all", want: "wrong-zone likely needs-action", stage: func(w *world) { located(w, "fsn1") }},
 		{name: "a watcher names the holder", driver: rbd, want: "stale-lock certain needs-action @a", stage: func(w *world) { w.mountFails("is still being used"); watched(w, "fd00::a") }},
 		{name: "a watcher that is no node", driver: rbd, want: "stale-lock certain needs-action", says: "10.9.9.9", stage: func(w *world) { w.mountFails("is still being used"); watched(w, "10.9.9.9") }},
 		{name: "a mirror is not a fault", driver: rbd, stage: func(w *world) { w.serving(); watched(w, "10.9.9.9") }},

@@ -40,13 +40,14 @@ func PowerCheck(m snapshot.Machine, disk snapshot.Disk) (command, want string) {
 	if !found && m.NodeID != "" {
 		cloud, path = cloudOf(m.Driver), m.NodeID
 	}
+	path = operands(path)
 	id := lastWord(path)
 	switch cloud {
 	case "aws":
 		return awsCommand(path+"/"+disk.Zone, "describe-instances", "--instance-ids", id, "--query", "Reservations[].Instances[].[State.Name,StateReason.Code]"),
 			"stopped or terminated, and not Hibernate"
 	case "gce":
-		if p := strings.Split(snapshot.MachineKey(cmp.Or(m.ProviderID, m.NodeID)), "/"); len(p) == 3 {
+		if p := strings.Split(operands(snapshot.MachineKey(cmp.Or(m.ProviderID, m.NodeID))), "/"); len(p) == 3 {
 			return shell.Command("gcloud", "compute", "instances", "describe", p[2], "--project", p[0], "--zone", p[1], "--format", "value(status)"), "TERMINATED"
 		}
 	case "azure":
@@ -65,6 +66,15 @@ func PowerCheck(m snapshot.Machine, disk snapshot.Disk) (command, want string) {
 		return shell.Command("govc", "vm.info", "-vm.uuid", id), "poweredOff"
 	}
 	return "ipmitool -I lanplus -H BMC_ADDRESS -U BMC_USER -a chassis power status", `"Chassis Power is off" for that very machine`
+}
+
+// operands makes each part of an id safe as an argument. The API server checks no id's spelling.
+func operands(id string) string {
+	parts := strings.Split(id, "/")
+	for i, part := range parts {
+		parts[i] = shell.Operand(part)
+	}
+	return strings.Join(parts, "/")
 }
 
 var (
@@ -93,7 +103,7 @@ func azurePowerCheck(id string) string {
 
 // diskCheck returns a command that shows who has the disk at the provider, or "".
 func diskCheck(disk snapshot.Disk) string {
-	id := disk.Handle
+	id := operands(disk.Handle)
 	if id == "" {
 		return ""
 	}
@@ -122,7 +132,7 @@ func diskCheck(disk snapshot.Disk) string {
 	if a["radosNamespace"] != "" {
 		pool += "/" + a["radosNamespace"]
 	}
-	return shell.Command("rbd", "status", pool+"/"+image)
+	return shell.Command("rbd", "status", shell.Operand(pool)+"/"+image)
 }
 
 func gceDiskCheck(handle string) string {

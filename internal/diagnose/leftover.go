@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/shell"
 	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -122,7 +123,7 @@ func (c *cluster) troubleElsewhere(pod *snapshot.Pod, x *subject, events []*snap
 		d.cite(podSource(pod), "a container is in %s, which comes only after every volume is mounted", failure(pod))
 		d.advise("Read the container's log and the pod's events.")
 		if !strings.Contains(failure(pod), "Image") && !strings.Contains(failure(pod), "Create") {
-			d.suggest(kubectl("logs", pod.Name, "-n", pod.Namespace, "--all-containers", "--previous"))
+			d.suggest(kubectl("logs", shell.Operand(pod.Name), "-n", pod.Namespace, "--all-containers", "--previous"))
 		}
 	case busy != nil && (busy.Warning || overdue):
 		d.atMost(api.Likely)

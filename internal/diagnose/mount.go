@@ -106,7 +106,7 @@ func (x *subject) ownershipSlow(w *waiter) *draft {
 		d.cite(podSource(w.Pod), "sets fsGroup without fsGroupChangePolicy: OnRootMismatch")
 	}
 	d.advise("Wait. Once the pod runs, set securityContext.fsGroupChangePolicy: OnRootMismatch in %s, so that the next start skips this.", o)
-	d.suggest(kubectl("get", "pod", w.Name, "-n", w.Namespace, "--watch"))
+	d.suggest(kubectlOn("get", "pod", w.Name, "-n", w.Namespace, "--watch"))
 	d.avoid("Do not restart the pod: the change starts over.")
 	return d
 }

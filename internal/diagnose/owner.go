@@ -47,7 +47,7 @@ func (o owner) reference() string { return strings.ToLower(o.kind) + "/" + o.key
 
 // command runs a kubectl verb on the owner.
 func (o owner) command(verb string, flags ...string) string {
-	return kubectl(append([]string{verb, strings.ToLower(o.kind), o.key.Name, "-n", o.key.Namespace}, flags...)...)
+	return kubectlOn(verb, strings.ToLower(o.kind), o.key.Name, append([]string{"-n", o.key.Namespace}, flags...)...)
 }
 
 func (c *cluster) workload(o owner) *snapshot.Workload {

@@ -56,7 +56,7 @@ func (x *subject) diskMissing(w *waiter, said *complaint) *draft {
 	d.advise("Check that the disk is not in another account or region. If it is gone, restore a snapshot or a backup into a new claim.")
 	d.suggest(diskCheck(x.disk))
 	if x.volumeName != "" {
-		d.suggest(kubectl("get", "pv", x.volumeName, "-o", "yaml"))
+		d.suggest(kubectlOn("get", "pv", x.volumeName, "-o", "yaml"))
 	} else {
 		d.suggest(describePod(w.Pod))
 	}
@@ -74,9 +74,9 @@ func (x *subject) zoneRefused(w *waiter, said *complaint) *draft {
 	}
 	fact, known := x.diskFact()
 	if node := x.Nodes.Named(w.Node); known && node != nil && len(fact.Zones) > 0 {
-		zone := zoneOf(node.Labels)
 		d.cite(providerSource(fact.Answer), "the disk is in %s", strings.Join(fact.Zones, " and "))
-		if zone != "" && !slices.Contains(fact.Zones, zone) {
+		// Some disks reach a whole region, and their provider names that.
+		if zone := node.Zone(); zone != "" && !slices.Contains(fact.Zones, zone) && !slices.Contains(fact.Zones, node.Region()) {
 			d.cite("Node "+w.Node, "is in %s", zone)
 			d.confirm()
 		}

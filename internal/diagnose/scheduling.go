@@ -1,13 +1,10 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
@@ -50,11 +47,11 @@ func (x *subject) stranded(pod *snapshot.Pod) bool {
 	if x.volume == nil || x.volume.NodeAffinity == nil || !x.Coverage.Sees(snapshot.KindNodes) {
 		return false
 	}
-	return !slices.ContainsFunc(x.reach(), func(node *snapshot.Node) bool { return usable(node, pod) })
+	return !slices.ContainsFunc(x.reach(), func(node *snapshot.Node) bool { return node.IsReady() && !node.Repels(pod) && pod.Selects(node) })
 }
 
 func (x *subject) mayBeZonal() bool {
-	if x.volume == nil || x.disk.Zone != "" || zoneOf(x.volume.Labels) != "" {
+	if x.volume == nil || x.disk.Zone != "" || x.volume.Zone() != "" {
 		return true
 	}
 	return x.volume.NodeAffinity != nil && (x.Nodes.Len() == 0 || len(x.reach()) < x.Nodes.Len())
@@ -65,9 +62,9 @@ func (x *subject) reach() []*snapshot.Node {
 	key := x.volume.NodeAffinity.String()
 	nodes, known := x.nodesByReach[key]
 	if !known {
-		selector := nodeaffinity.NewLazyErrorNodeSelector(x.volume.NodeAffinity)
+		fits := snapshot.NodeFilter(x.volume.NodeAffinity)
 		for node := range x.Nodes.Unordered() {
-			if fits(selector, node) {
+			if fits(node) {
 				nodes = append(nodes, node)
 			}
 		}
@@ -77,36 +74,6 @@ func (x *subject) reach() []*snapshot.Node {
 		x.nodesByReach[key] = nodes
 	}
 	return nodes
-}
-
-// fits treats a selector that cannot be parsed as the scheduler does: it matches nothing.
-func fits(selector *nodeaffinity.LazyErrorNodeSelector, node *snapshot.Node) bool {
-	matches, err := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
-	return matches && err == nil
-}
-
-func usable(node *snapshot.Node, pod *snapshot.Pod) bool {
-	if !node.IsReady() || node.Unschedulable {
-		return false
-	}
-	for key, value := range pod.NodeSelector {
-		if node.Labels[key] != value {
-			return false
-		}
-	}
-	for _, taint := range node.Taints {
-		tolerated := slices.ContainsFunc(pod.Tolerations, func(t corev1.Toleration) bool {
-			return (t.Key == "" || t.Key == taint.Key) && (t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-		})
-		if taint.Effect == corev1.TaintEffectNoSchedule && !tolerated {
-			return false
-		}
-	}
-	return pod.NodeAffinity == nil || fits(nodeaffinity.NewLazyErrorNodeSelector(pod.NodeAffinity), node)
-}
-
-func zoneOf(labels map[string]string) string {
-	return cmp.Or(labels[corev1.LabelTopologyZone], labels[corev1.LabelFailureDomainBetaZone])
 }
 
 // whereabouts says where the volume can be used, to follow "only".
@@ -132,7 +99,7 @@ func (x *subject) wrongZone(w *waiter) *draft {
 	d.advise("Add or uncordon a node where the disk is. To move the data instead, restore a snapshot into a new claim.")
 	d.suggest(kubectl("get", "nodes", "-L", corev1.LabelTopologyZone))
 	if x.volumeName != "" {
-		d.suggest(kubectl("describe", "pv", x.volumeName))
+		d.suggest(kubectlOn("describe", "pv", x.volumeName))
 	}
 	d.avoid("Do not delete the claim to get a disk in another zone: the new one is empty, and the old one may be deleted.")
 	return d

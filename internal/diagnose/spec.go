@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	api "unmoor.io/unmoor/api/v1alpha1"
+	"unmoor.io/unmoor/internal/shell"
 	"unmoor.io/unmoor/internal/signature"
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -43,7 +44,7 @@ func (x *subject) claimAbsent(w *waiter) *draft {
 		d.quote(said)
 		d.say("Pod %s needs an ephemeral claim named %s, but a claim that it does not own has that name.", w.Key(), x.key.Name)
 		d.advise("Rename the pod's volume, so that the names differ.")
-		d.suggest(kubectl("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
+		d.suggest(kubectlOn("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
 		d.avoid("Do not delete the other claim without finding out whose data it holds.")
 		return d
 	default:
@@ -109,7 +110,7 @@ func (x *subject) diskListedTwice(w *waiter) *draft {
 		}
 		d.cite("PersistentVolume "+pv.Name, "has the handle %s too, and claim %s", x.disk.Handle, pv.Claim)
 		d.advise("Keep one PersistentVolume for each disk. Set both to Retain before you remove either.")
-		d.suggest(kubectl("get", "pv", x.volumeName, pv.Name, "-o", "yaml"))
+		d.suggest(kubectlOn("get", "pv", x.volumeName, shell.Operand(pv.Name), "-o", "yaml"))
 		d.avoid("Do not delete either claim under reclaim policy Delete: that deletes the disk behind both.")
 		return d
 	}

@@ -24,7 +24,7 @@ func (x *subject) claimUnbound(w *waiter) *draft {
 	d := x.open(api.CauseClaimUnbound, w, nil)
 	d.say("%s has no volume yet, so pod %s cannot start.", x.title(), w.Key())
 	d.advise("The claim's events give the reason. Repair the provisioner or the StorageClass, and the claim binds by itself.")
-	d.suggest(kubectl("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
+	d.suggest(kubectlOn("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
 	d.avoid("Do not delete the pod: its replacement waits for the same claim.")
 	if unread {
 		d.restOn(said)
@@ -51,7 +51,7 @@ func (d *draft) explainClass(said *complaint) {
 	switch {
 	case x.claim.Volume != "":
 		d.also("It asks for volume %s by name, which has not accepted it.", x.claim.Volume)
-		d.suggest(kubectl("describe", "pv", x.claim.Volume))
+		d.suggest(kubectlOn("describe", "pv", x.claim.Volume))
 	case name == "":
 		d.also("It has no StorageClass, so nothing will make one for it.")
 	case class == nil && x.Coverage.Sees(snapshot.KindStorageClasses):
@@ -85,7 +85,7 @@ func (x *subject) volumeLost(w *waiter) *draft {
 	d.say("%s is bound to PersistentVolume %s, which no longer exists. The disk behind it may still be there.", x.title(), x.volumeName)
 	d.cite("PersistentVolumeClaim "+x.key.String(), "is %s, and names volume %s", x.claim.Phase, x.volumeName)
 	d.advise("Look for the disk at the provider, and create the PersistentVolume again under the same name. If the disk is gone, restore from a backup.")
-	d.suggest(kubectl("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
+	d.suggest(kubectlOn("describe", "pvc", x.key.Name, "-n", x.key.Namespace))
 	d.avoid("Do not delete the claim: a new one gets an empty disk.")
 	return d
 }

@@ -64,15 +64,20 @@ func podSource(pod *snapshot.Pod) string { return "Pod " + pod.Key().String() }
 
 func kubectl(words ...string) string { return "kubectl " + shell.Command(words...) }
 
+// kubectlOn runs a verb on one object.
+func kubectlOn(verb, kind, name string, flags ...string) string {
+	return kubectl(append([]string{verb, shell.Operand(kind), shell.Operand(name)}, flags...)...)
+}
+
 func describePod(pod *snapshot.Pod) string {
-	return kubectl("describe", "pod", pod.Name, "-n", pod.Namespace)
+	return kubectlOn("describe", "pod", pod.Name, "-n", pod.Namespace)
 }
 
 // kubeletLog reads the kubelet's log, which alone has the errors of an unmount.
 func (x *subject) kubeletLog(node string) string {
 	command := shell.Command("ssh", "--", node, "journalctl", "-u", "kubelet", "--since=-1h")
 	if name := cmp.Or(x.volumeName, lastWord(x.disk.Handle)); name != "" {
-		command += " | " + shell.Command("grep", "-F", name)
+		command += " | " + shell.Command("grep", "-F", shell.Operand(name))
 	}
 	return command
 }

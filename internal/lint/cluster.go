@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"unmoor.io/unmoor/api/v1alpha1"
 	"unmoor.io/unmoor/internal/snapshot"
@@ -59,9 +58,9 @@ func reaches(v *Volume, node *snapshot.Node) bool {
 
 // countReaching counts up to two nodes that satisfy the volume's affinity.
 func countReaching(v *Volume, nodes []*snapshot.Node) int {
-	selector, count := nodeaffinity.NewLazyErrorNodeSelector(v.Spec.NodeAffinity), 0
+	fits, count := snapshot.NodeFilter(v.Spec.NodeAffinity), 0
 	for _, node := range nodes {
-		if fits, _ := selector.Match(asNode(node)); fits && !node.Unschedulable {
+		if fits(node) && !node.Unschedulable {
 			if count++; count == 2 {
 				break
 			}

@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-
-	"unmoor.io/unmoor/internal/snapshot"
 )
 
 // namesHost recognises the labels that differ on every node, such as topology.topolvm.io/node.
@@ -38,10 +36,6 @@ func onlyHost(selector *corev1.NodeSelector) string {
 	return host
 }
 
-func asNode(n *snapshot.Node) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}
-}
-
 // pin returns the one node that the pods can run on, or "".
 func (l *linter) pin(w *workload) string {
 	if w.Pod.NodeName != "" {
@@ -52,7 +46,7 @@ func (l *linter) pin(w *workload) string {
 		required := nodeaffinity.NewRequiredNodeAffinity(w.Pod.NodeSelector, &w.Pod.Affinity)
 		var fitting []string
 		for node := range l.Cluster.Nodes.Unordered() {
-			if fits, _ := required.Match(asNode(node)); fits {
+			if fits, _ := required.Match(node.Selectable()); fits {
 				fitting = append(fitting, node.Name)
 			}
 			if len(fitting) == 2 {

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +24,7 @@ func (l *linter) singleZone() bool {
 	}
 	zones := map[string]bool{}
 	for node := range l.Cluster.Nodes.Unordered() {
-		zones[cmp.Or(node.Labels[corev1.LabelTopologyZone], node.Labels[corev1.LabelFailureDomainBetaZone])] = true
+		zones[node.Zone()] = true
 	}
 	return len(zones) == 1
 }

@@ -8,9 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -42,15 +39,12 @@ func (r *run) nowhereToGo(pod *snapshot.Pod) *Refusal {
 
 // obstacle returns why the pod does not fit on the node, or "".
 func (r *run) obstacle(pod *snapshot.Pod, node *snapshot.Node, newest time.Time) string {
-	repels := func(taint corev1.Taint) bool {
-		return taint.Effect == corev1.TaintEffectNoSchedule && !tolerates(pod, taint)
-	}
 	switch {
 	case !node.IsReady() || isSilent(r.s, node, newest):
 		return "not ready"
-	case node.Unschedulable || slices.ContainsFunc(node.Taints, repels):
+	case node.Repels(pod):
 		return "cordoned or tainted"
-	case !labels.SelectorFromSet(pod.NodeSelector).Matches(labels.Set(node.Labels)) || !selects(pod.NodeAffinity, node):
+	case !pod.Selects(node):
 		return "not selected by the pod"
 	}
 	needed := map[string]int{}
@@ -59,7 +53,7 @@ func (r *run) obstacle(pod *snapshot.Pod, node *snapshot.Node, newest time.Time)
 		if volume == nil {
 			continue
 		}
-		if !selects(volume.NodeAffinity, node) {
+		if !snapshot.NodeFilter(volume.NodeAffinity)(node) {
 			return "outside the volume's zone"
 		}
 		if volume.Disk.IsCSI() && r.s.Attachments.Named(volume.Disk.AttachmentName(node.Name)) == nil {
@@ -93,21 +87,6 @@ func (r *run) slotObstacle(node *snapshot.Node, driver string, needed int) strin
 	return ""
 }
 
-func selects(selector *corev1.NodeSelector, node *snapshot.Node) bool {
-	if selector == nil {
-		return true
-	}
-	matches, _ := nodeaffinity.NewLazyErrorNodeSelector(selector).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
-	return matches
-}
-
 func holdTaint(key string) corev1.Taint {
 	return corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}
-}
-
-func tolerates(pod *snapshot.Pod, taint corev1.Taint) bool {
-	return slices.ContainsFunc(pod.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-	})
 }

@@ -49,7 +49,7 @@ func (r *run) cannotRemove(pod *snapshot.Pod) *Refusal {
 	}
 	workload := r.s.ControllerOf(&pod.Meta)
 	pinned := workload != nil && workload.PinnedTo != ""
-	if managed && owner.Kind != "Node" && (pinned || tolerates(pod, holdTaint(r.HoldTaint()))) {
+	if managed && owner.Kind != "Node" && (pinned || pod.Tolerates(holdTaint(r.HoldTaint()))) {
 		return refusal(NowhereToGo, fmt.Sprintf("the replacement of %s could come back to %s: it names the node, or tolerates every taint", pod.Key(), pod.Node),
 			"a pod template that lets it move")
 	}

@@ -22,6 +22,15 @@ func Quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
+// Operand keeps a name from passing for an option: a dash at its start becomes a
+// question mark. No real object or disk has such a name.
+func Operand(name string) string {
+	if rest, dashed := strings.CutPrefix(name, "-"); dashed {
+		return "?" + rest
+	}
+	return name
+}
+
 // Command quotes each word and joins them into a command line.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
