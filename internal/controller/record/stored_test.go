@@ -21,7 +21,7 @@ func TestAStoredRecovery(t *testing.T) {
 	if again, err := json.MarshalIndent(r, "", "  "); err != nil || string(again)+"\n" != string(stored) {
 		t.Errorf("written back as %s (%v)", again, err)
 	}
-	if preview := Approved(&r, r.Spec.Approval); preview == nil || preview.Steps[0].Step.String() != r.Status.Plan.Steps[0] {
+	if preview := Approved(&r, r.Spec.Approval); preview == nil || preview.Steps[0].String() != r.Status.Plan.Steps[0] {
 		t.Errorf("the approved plan is %+v", preview)
 	}
 }
