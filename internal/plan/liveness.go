@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -131,12 +133,16 @@ func isSilent(s *snapshot.Snapshot, node *snapshot.Node, newest time.Time) bool 
 	case lease == nil:
 		return false
 	case !lease.Seen.IsZero():
-		return s.At.Sub(lease.Seen) > Overdue+time.Second
+		return surveyed(s).Sub(lease.Seen) > Overdue+time.Second
 	}
 	// A node that is still Ready after longer than that has a slow clock.
 	behind := newest.Sub(lease.Renewed)
 	return behind > 2*statusPeriod && behind < 3*leaseDuration
 }
+
+// surveyed is when the Leases of others were last looked at. Judged at any later
+// moment, a slow read of our own would pass for their silence.
+func surveyed(s *snapshot.Snapshot) time.Time { return cmp.Or(s.Surveyed, s.At) }
 
 func newestRenewal(s *snapshot.Snapshot) time.Time {
 	var newest time.Time
@@ -145,7 +151,7 @@ func newestRenewal(s *snapshot.Snapshot) time.Time {
 			newest = lease.Renewed
 		}
 	}
-	return newest
+	return slices.MinFunc([]time.Time{newest, surveyed(s)}, time.Time.Compare)
 }
 
 // tooManySilent stands down when so many nodes look dead that the fault is

@@ -94,7 +94,7 @@ func (r *run) driverDown(volumes ...*Volume) *Refusal {
 	}
 	for _, v := range volumes {
 		renewed, found := newest[strings.ReplaceAll(v.Disk.Driver, ".", "-")]
-		if age := r.s.At.Sub(renewed); found && age > stale {
+		if age := surveyed(r.s).Sub(renewed); found && age > stale {
 			return refusal(DriverDown, fmt.Sprintf("the attacher of %s last renewed its Lease %s ago, so nothing would attach the disk elsewhere", v.Disk.Driver, age.Truncate(time.Second)),
 				"the driver's controller running again")
 		}

@@ -41,6 +41,9 @@ type scene struct {
 	alive bool
 	// slowBy is how far behind the nodes' clocks are, and answersAfter how long the providers take.
 	slowBy, answersAfter time.Duration
+	// surveyAge is how long ago the other nodes' Leases were read, and watched is whether by a watcher.
+	surveyAge time.Duration
+	watched   bool
 	// outcome is how cuts end.
 	outcome Outcome
 	// after runs once the step, or "ask", has been carried out.
@@ -128,9 +131,15 @@ func (x *scene) tick(d time.Duration) {
 	for _, kind := range []snapshot.Kind{snapshot.KindNodes, snapshot.KindLeases, snapshot.KindPods, snapshot.KindAttachments, snapshot.KindClaims, snapshot.KindVolumes, snapshot.KindCSINodes} {
 		x.s.Coverage[kind] = snapshot.Reading{Everywhere: true, At: x.s.At, Cached: x.s.Coverage[kind].Cached}
 	}
-	for _, name := range []string{"a", "b", "c"} {
-		if node := x.s.Nodes.Named(name); name == "a" && x.alive || name != "a" && node.IsReady() {
-			x.s.NodeLease(name).Renewed = x.s.At.Add(-x.slowBy)
+	if x.alive {
+		x.s.NodeLease("a").Renewed = x.s.At.Add(-x.slowBy)
+	}
+	x.s.Surveyed = x.s.At.Add(-x.surveyAge)
+	for node := range x.s.Nodes.Unordered() {
+		if lease := x.s.NodeLease(node.Name); lease != nil && node.Name != "a" && node.IsReady() {
+			if lease.Renewed = x.s.Surveyed.Add(-x.slowBy); x.watched {
+				lease.Seen = x.s.Surveyed
+			}
 		}
 	}
 }

@@ -11,7 +11,9 @@ import "time"
 // between snapshots: to change one, Put a copy. It is not safe for concurrent writes.
 type Snapshot struct {
 	// At is the snapshot's "now".
-	At       time.Time
+	At time.Time
+	// Surveyed is set when only some objects were read again for At. It is when the others were current.
+	Surveyed time.Time
 	Coverage Coverage
 	// Scope is what the snapshot was read for. Coverage vouches for nothing outside it.
 	Scope Scope

@@ -46,6 +46,7 @@ func (p *process) coverage(began time.Time) snapshot.Coverage {
 func (p *process) readSlowly(intent plan.Intent) *snapshot.Snapshot {
 	api, nodes := p.w.api, intent.Nodes()
 	s := copyOf(p.cached())
+	s.Surveyed = s.At
 	reads := []func(){
 		func() {
 			overlay(s.Nodes, api.Nodes, func(n *snapshot.Node) bool { return slices.Contains(nodes, n.Name) })

@@ -41,7 +41,7 @@ func (c *Cluster) Observe(ctx context.Context, intent plan.Intent) (*snapshot.Sn
 }
 
 func (c *Cluster) readBackground(ctx context.Context, scope snapshot.Scope) (*snapshot.Snapshot, error) {
-	// A background that is slow to read gets a rest, but not so long that its Leases look overdue.
+	// A background that is slow to read gets a rest, but not so long that a dying node is overlooked.
 	const restFactor, longestRest = 4, 5 * time.Second
 	began := c.now()
 	if began.Before(c.reuseUntil) && reflect.DeepEqual(scope, c.lastScope) {
@@ -51,6 +51,7 @@ func (c *Cluster) readBackground(ctx context.Context, scope snapshot.Scope) (*sn
 	if err != nil {
 		return nil, err
 	}
+	s.Surveyed = began
 	ended := c.now()
 	c.last, c.lastScope, c.reuseUntil = s, scope, ended.Add(min(longestRest, restFactor*ended.Sub(began)))
 	return s, nil
