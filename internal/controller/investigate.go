@@ -47,12 +47,12 @@ type history struct {
 // investigate deals with one subject, and returns when to come back.
 func (t *term) investigate(ctx context.Context, s subject) time.Duration {
 	in := &incident{subject: s}
-	var stale error
+	var blind bool
 	t.mirror.Read(func(v mirror.View) {
-		stale = v.Stale()
+		blind = v.Stale() != nil || t.tooEarlyToClose(v, s)
 		t.gather(v, in)
 	})
-	if stale != nil {
+	if blind {
 		return time.Second
 	}
 	if len(in.targets) == 0 && len(in.journals) == 0 {
@@ -84,6 +84,14 @@ func (t *term) investigate(ctx context.Context, s subject) time.Duration {
 		next = in.pollAt
 	}
 	return max(time.Until(next), time.Millisecond)
+}
+
+// tooEarlyToClose reports whether an open Recovery is about a node that only looks
+// well because this replica has just begun to listen.
+func (t *term) tooEarlyToClose(v mirror.View, s subject) bool {
+	node := v.Nodes.Named(s.node())
+	return node != nil && node.IsReady() && v.IsUnheard(node.Name) &&
+		slices.ContainsFunc(t.book.Of(string(s)), func(r *v1alpha1.Recovery) bool { return r.Status.Finished == nil && isDeadNode(r.Status.Cause) })
 }
 
 // setback holds the next attempt back for a moment. If again is set, that is all it waits for.

@@ -25,7 +25,9 @@ const Overdue = plan.Overdue + 500*time.Millisecond
 type heartbeat struct {
 	// written is the last renewal on the node's own clock, which serves only to tell it from the next.
 	written time.Time
-	timer   *time.Timer
+	// heard is set once the Lease has changed while we listened.
+	heard bool
+	timer *time.Timer
 }
 
 // trimLease keeps heartbeats, journals and attachers' Leases.
@@ -53,7 +55,7 @@ func (m *Mirror) hear(lease *snapshot.Lease) {
 	case written.Equal(h.written):
 		lease.Seen, lease.Renewed = old.Seen, old.Renewed
 	default:
-		lease.Seen, lease.Renewed, h.written = now, now, written
+		lease.Seen, lease.Renewed, h.written, h.heard = now, now, written, true
 		h.timer.Reset(Overdue)
 		if m.silent[name] {
 			delete(m.silent, name)
@@ -76,7 +78,7 @@ func (m *Mirror) restartSilence() {
 	clear(m.silent)
 	for name, h := range m.heartbeats {
 		lease := *m.store.NodeLease(name)
-		lease.Seen = time.Now()
+		lease.Seen, h.heard = time.Now(), false
 		m.store.Leases.Put(&lease)
 		h.timer.Reset(Overdue)
 	}
@@ -134,6 +136,12 @@ func (v View) JournalsOf(node string) (intents []plan.Intent) {
 
 // IsSilent reports whether the node's Lease is overdue.
 func (v View) IsSilent(node string) bool { return v.m.silent[node] }
+
+// IsUnheard reports whether it is too early to tell: the node has neither renewed its Lease nor fallen silent.
+func (v View) IsUnheard(node string) bool {
+	h := v.m.heartbeats[node]
+	return h != nil && !h.heard && !v.m.silent[node]
+}
 
 // Silent returns the nodes whose Lease is overdue.
 func (v View) Silent() []string { return slices.Collect(maps.Keys(v.m.silent)) }
