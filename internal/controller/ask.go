@@ -76,6 +76,13 @@ type answers struct {
 	Machines map[string]snapshot.MachineFact
 }
 
+// lackADisk reports whether a provider failed to say who has a disk.
+func (a answers) lackADisk() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(a.Disks)), func(f snapshot.DiskFact) bool {
+		return f.Trouble == snapshot.Failed || f.Trouble == snapshot.Throttled || f.Trouble == snapshot.Denied
+	})
+}
+
 // consult returns what the providers say about the incident. For a silent node its
 // machine's state is all that a diagnosis needs, and a repair asks for itself.
 func (t *term) consult(ctx context.Context, in *incident) answers {

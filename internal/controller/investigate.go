@@ -28,6 +28,8 @@ type incident struct {
 	// silence is for how long the subject's node has been overdue or more, or 0.
 	silence time.Duration
 	posture posture
+	// unanswered is set when a finding may be missing only because its provider failed.
+	unanswered bool
 	// state changes whenever a new look could end differently.
 	state string
 	*history
@@ -90,8 +92,16 @@ func (t *term) investigate(ctx context.Context, s subject) time.Duration {
 // well because this replica has just begun to listen.
 func (t *term) tooEarlyToClose(v mirror.View, s subject) bool {
 	node := v.Nodes.Named(s.node())
-	return node != nil && node.IsReady() && v.IsUnheard(node.Name) &&
-		slices.ContainsFunc(t.book.Of(string(s)), func(r *v1alpha1.Recovery) bool { return r.Status.Finished == nil && isDeadNode(r.Status.Cause) })
+	return node != nil && node.IsReady() && v.IsUnheard(node.Name) && t.hasOpen(s, isDeadNode)
+}
+
+func (t *term) hasOpen(s subject, matches func(v1alpha1.Cause) bool) bool {
+	return slices.ContainsFunc(t.book.Of(string(s)), func(r *v1alpha1.Recovery) bool { return r.Status.Finished == nil && matches(r.Status.Cause) })
+}
+
+// needsProvider reports whether the cause can leave no trace in the objects.
+func needsProvider(cause v1alpha1.Cause) bool {
+	return cause == v1alpha1.CauseDanglingAttachment || cause == v1alpha1.CausePhantomAttachment || cause == v1alpha1.CauseStaleLock
 }
 
 // setback holds the next attempt back for a moment. If again is set, that is all it waits for.
@@ -150,6 +160,7 @@ func (t *term) selectsJournal(v mirror.View, journal plan.Intent) bool {
 // handle diagnoses with the providers' answers, and sees to each piece of work that results.
 func (t *term) handle(ctx context.Context, in *incident) {
 	answers := t.consult(ctx, in)
+	in.unanswered = answers.lackADisk() && t.hasOpen(in.subject, needsProvider)
 	var works []*work
 	t.mirror.Read(func(v mirror.View) {
 		v.Disks, v.Machines = answers.Disks, answers.Machines
@@ -166,7 +177,7 @@ func (t *term) handle(ctx context.Context, in *incident) {
 			busy = append(busy, w.intent.Name)
 		}
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !in.unanswered {
 		t.settle(in, works)
 	}
 }
@@ -185,7 +196,7 @@ func (t *term) sortOut(v mirror.View, in *incident, findings []v1alpha1.Finding)
 		}
 	}
 	for _, target := range in.targets {
-		if !stuck[target] {
+		if !stuck[target] && !in.unanswered {
 			t.docket.dismiss(target, in.subject)
 		}
 	}
