@@ -88,5 +88,6 @@ func allGuards() []guard {
 		{"no step beyond the approved plan", byRules, "plan/next.go", "!r.policy.Approved.covers(step)", "false && (!r.policy.Approved.covers(step))"},
 		{"stand down when many nodes are silent", byRules, "plan/liveness.go", "silent > allowed", "false && (silent > allowed)"},
 		{"stand down on a cached view", byRules, "plan/next.go", " || reading.Cached", ""},
+		{"our own slow read silences nobody", byRules, "plan/liveness.go", "cmp.Or(s.Surveyed, s.At)", "cmp.Or(s.At, s.Surveyed)"},
 	}
 }
