@@ -11,6 +11,7 @@ type guard struct {
 
 const (
 	byRules     = "./internal/plan"
+	byRepair    = "./internal/repair"
 	bySimulator = "./test/sim"
 )
 
@@ -48,7 +49,7 @@ func allGuards() []guard {
 		{"a static pod is refused", byRules, "plan/preflight.go", "if pod.Static {", "if false {"},
 		{"the replacement cannot come back", byRules, "plan/preflight.go", `if managed && owner.Kind != "Node"`, `if false && owner.Kind != "Node"`},
 		{"every disk of a removed pod needs the proof", byRules, "plan/evacuate.go", "if r.widen() {", "if false {"},
-		{"an old decision is not acted on", bySimulator, "repair/job.go", "stepLife = 30 * time.Second", "stepLife = 30 * time.Hour"},
+		{"an old decision is not acted on", byRepair, "repair/job.go", "stepLife = 30 * time.Second", "stepLife = 30 * time.Hour"},
 
 		// Rules 3 and 4: fences.
 		{"fencing is opt-in", bySimulator, "plan/cutoff.go", "if r.policy.Fence {", "if true {"},

@@ -31,7 +31,7 @@ func run(only string) error {
 	}
 	defer os.RemoveAll(dir)
 	// A test that fails anyway would seem to catch everything.
-	if out, err := exec.Command("go", "test", "-vet=off", byRules, bySimulator).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "test", "-vet=off", byRules, byRepair, bySimulator).CombinedOutput(); err != nil {
 		return fmt.Errorf("the tests fail with every guard in place:\n%s", out)
 	}
 	removed, missed := 0, 0
