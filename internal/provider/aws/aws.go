@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
 
 	"unmoor.io/unmoor/internal/provider"
 	"unmoor.io/unmoor/internal/provider/iaas"
@@ -77,9 +79,18 @@ func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
 	return c.HTTPClient.Do(request)
 }
 
+// noCredentials leaves out the metadata service's own error: it is only the last place that the SDK looks in.
+func noCredentials(err error) error {
+	if failed, ok := errors.AsType[*smithy.OperationError](err); ok && failed.ServiceID == "ec2imds" {
+		return errors.New("no AWS credentials in the environment, the shared files or an instance's role")
+	}
+	return fmt.Errorf("no AWS credentials: %w", err)
+}
+
 func connect(ctx context.Context, region string) (*iaas.Client, error) {
 	// Nothing is tried twice: not an action, nor the metadata service, which a laptop would wait for in vain.
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithLogger(logging.Nop{}),
+		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }))
 	if err != nil {
 		return nil, fmt.Errorf("AWS configuration: %w", err)
 	}
@@ -87,7 +98,7 @@ func connect(ctx context.Context, region string) (*iaas.Client, error) {
 		return nil, errors.New("the objects name no AWS region: set AWS_REGION")
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("no AWS credentials: %w", err)
+		return nil, noCredentials(err)
 	}
 	client := ec2.NewFromConfig(cfg, func(o *ec2.Options) {
 		// This also overrules AWS_MAX_ATTEMPTS.

@@ -3,6 +3,8 @@ package aws_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -137,17 +139,41 @@ func TestInstanceStoreIsAtRisk(t *testing.T) {
 	}
 }
 
-func TestASilentMetadataServiceIsTriedOnce(t *testing.T) {
-	var probes atomic.Int32
-	metadata := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		probes.Add(1)
-		<-r.Context().Done()
-	}))
-	defer metadata.Close()
-	w := conformance.Start(t, ec2())
+// useMetadataService leaves the SDK nowhere to look for credentials but the handler, on loopback.
+func useMetadataService(t *testing.T, handler http.HandlerFunc) {
+	metadata := httptest.NewServer(handler)
+	t.Cleanup(metadata.Close)
 	conformance.SetEnv(t, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
 		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=",
 		"AWS_EC2_METADATA_SERVICE_ENDPOINT="+metadata.URL, "AWS_EC2_METADATA_DISABLED=false")
+}
+
+func TestARefusingMetadataServiceMakesNoNoise(t *testing.T) {
+	w := conformance.Start(t, ec2())
+	useMetadataService(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stderr.Close()
+	defer func(original *os.File) { os.Stderr = original }(os.Stderr)
+	os.Stderr = stderr
+
+	if fact := w.AskDisk(w.AddDisk()); fact.Trouble != snapshot.Unavailable || !strings.HasSuffix(fact.Detail, "or an instance's role") {
+		t.Errorf("got %+v", fact)
+	}
+	if logged, err := os.ReadFile(stderr.Name()); err != nil || len(logged) > 0 {
+		t.Errorf("the SDK logged %q: %v", logged, err)
+	}
+}
+
+func TestASilentMetadataServiceIsTriedOnce(t *testing.T) {
+	var probes atomic.Int32
+	w := conformance.Start(t, ec2())
+	useMetadataService(t, func(_ http.ResponseWriter, r *http.Request) {
+		probes.Add(1)
+		<-r.Context().Done()
+	})
 	for range 3 {
 		if fact := w.AskDisk(w.AddDisk()); fact.Trouble != snapshot.Unavailable {
 			t.Errorf("got %+v", fact)
