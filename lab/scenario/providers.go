@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 
 	aws "unmoor.io/unmoor/internal/provider/aws/fake"
 	digitalocean "unmoor.io/unmoor/internal/provider/digitalocean/fake"
@@ -39,12 +40,26 @@ func (s *Scenario) ServeProviders(ctx context.Context) (env []string, err error)
 		env = append(env, "PATH="+ceph.Bin)
 	}
 	if api, ok := fakesByPlatform()[s.Options.Platform.Name]; ok {
-		server := httptest.NewServer(api.handler(s.Cloud))
-		context.AfterFunc(ctx, func() {
-			server.CloseClientConnections()
-			server.Close()
-		})
-		env = append(env, api.env(server.URL)...)
+		env = append(env, api.serve(ctx, s.Cloud)...)
 	}
 	return env, nil
+}
+
+// ServeEveryCloud serves the scenario's account through every platform's fake API until ctx ends.
+// With the variables that it returns, no object in the lab leads unmoor to a real cloud.
+func (s *Scenario) ServeEveryCloud(ctx context.Context) (env []string) {
+	for _, api := range fakesByPlatform() {
+		env = append(env, api.serve(ctx, s.Cloud)...)
+	}
+	slices.Sort(env)
+	return env
+}
+
+func (api fakeAPI) serve(ctx context.Context, account *cloud.Cloud) (env []string) {
+	server := httptest.NewServer(api.handler(account))
+	context.AfterFunc(ctx, func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return api.env(server.URL)
 }

@@ -15,19 +15,15 @@ import (
 	"unmoor.io/unmoor/lab/incident"
 	"unmoor.io/unmoor/lab/scenario"
 	"unmoor.io/unmoor/lab/storage"
-	"unmoor.io/unmoor/lab/tools"
 )
 
-func sayEnvironment(c *lab.Cluster, say printer) {
-	say("export KUBECONFIG=%s", shell.Quote(c.Kubeconfig))
-	say(`export PATH=%s:"$PATH"`, shell.Quote(c.Bin()+":"+filepath.Join(tools.Dir(), "bin")))
-}
-
-// watch adds a scenario to those whose witness status consults.
-func (d *daemon) watch(s *scenario.Scenario) {
+// adopt serves a scenario's cloud, and adds it to those whose witness status consults.
+func (d *daemon) adopt(ctx context.Context, s *scenario.Scenario) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.scenarios = append(d.scenarios, s)
+	// The fakes outlive the request, and end with the daemon.
+	return writeCloudFile(s.Cluster, s.Namespace, s.ServeEveryCloud(context.WithoutCancel(ctx)))
 }
 
 func (d *daemon) stage(ctx context.Context, st *storage.Storage, name string, say printer) error {
@@ -40,8 +36,11 @@ func (d *daemon) stage(ctx context.Context, st *storage.Storage, name string, sa
 	if err != nil {
 		return err
 	}
-	d.watch(staged.Scenario)
-	say("Staged: %s\nTry: unmoor diagnose -n %s", found.Summary, staged.Namespace)
+	if err := d.adopt(ctx, staged.Scenario); err != nil {
+		return err
+	}
+	say("Staged: %s\nTo reach its cloud account and see it:", found.Summary)
+	say("  . %s\n  unmoor diagnose -n %s", shell.Quote(cloudFile(st.Cluster, staged.Namespace)), staged.Namespace)
 	if wait := time.Until(staged.Due).Round(time.Second); wait > 0 {
 		say("For another %s it may pass for an ordinary handover; then the cause is %s.", wait, found.Cause)
 	}

@@ -111,11 +111,13 @@ func (d *daemon) up(ctx context.Context, say printer) error {
 	if err != nil {
 		return err
 	}
-	s, err := scenario.New(ctx, st, scenario.Options{Name: "play"})
+	s, err := scenario.New(ctx, st, scenario.Options{Name: playground})
 	if err != nil {
 		return err
 	}
-	d.watch(s)
+	if err := d.adopt(ctx, s); err != nil {
+		return err
+	}
 	say("The lab is up. Pods need hostNetwork: true; the image is %s and the StorageClass is %s.\n", lab.Busybox, s.Name)
 	sayEnvironment(st.Cluster, say)
 	say("\nNext: `make lab-stage` lists the incidents, and `make lab-down` removes everything.")

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"unmoor.io/unmoor/internal/provider/fakeapi"
 	"unmoor.io/unmoor/lab/tools"
 )
 
@@ -64,15 +66,46 @@ func (s session) wantNothingLeft() {
 	}
 }
 
+// wantOnlyFakeClouds checks that the script gives every cloud a key, and an API that is up on loopback.
+func (s session) wantOnlyFakeClouds(script string) {
+	s.t.Helper()
+	source := exec.Command("/bin/sh", "-ec", `. "$0"; env`, script)
+	source.Env = []string{"AWS_EC2_METADATA_DISABLED=false"}
+	env, err := source.Output()
+	if err != nil || !strings.Contains(string(env), "AWS_EC2_METADATA_DISABLED=true") {
+		s.t.Fatalf("%s: %v\n%s", script, err, env)
+	}
+	for endpoint, key := range map[string]string{
+		"AWS_ENDPOINT_URL_EC2":                    "AWS_ACCESS_KEY_ID",
+		"CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE": "CLOUDSDK_AUTH_ACCESS_TOKEN",
+		"DIGITALOCEAN_API_URL":                    "DIGITALOCEAN_ACCESS_TOKEN",
+		"PACKET_API_URL":                          "PACKET_API_KEY",
+	} {
+		url := regexp.MustCompile(endpoint + `=(http://127\.0\.0\.1:\d+)`).FindSubmatch(env)
+		if url == nil || !strings.Contains(string(env), key+"="+fakeapi.Token) {
+			s.t.Fatalf("no fake %s or %s in:\n%s", endpoint, key, env)
+		}
+		response, err := http.Get(string(url[1]))
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		response.Body.Close()
+	}
+}
+
 func TestUpStageDown(t *testing.T) {
 	s := newSession(t)
 	s.want(false, "no lab is up", "status")
-	kubeconfig := s.want(true, `export KUBECONFIG=(\S+)`, "up")[1]
+	up := s.want(true, `export KUBECONFIG=(\S+)\n.*\n\. (\S+)`, "up")
+	kubeconfig := up[1]
+	s.wantOnlyFakeClouds(up[2])
 	s.want(false, "already up", "up")
 
 	s.want(true, quickIncident, "list")
 	s.want(false, "no incident named", "stage", "nonsense")
-	namespace := s.want(true, `unmoor diagnose -n (\S+)`, "stage", quickIncident)[1]
+	staged := s.want(true, `\. (\S+)\n +unmoor diagnose -n (\S+)`, "stage", quickIncident)
+	s.wantOnlyFakeClouds(staged[1])
+	namespace := staged[2]
 	pods, err := exec.Command(tools.Must(t, "kubectl"), "--kubeconfig", kubeconfig, "--cache-dir", t.TempDir(), "get", "pods", "-n", namespace).CombinedOutput()
 	// The pod shows as Pending until its kubelet has first reported on it.
 	if err != nil || !regexp.MustCompile(`0/1 +(Pending|ContainerCreating)`).Match(pods) {
