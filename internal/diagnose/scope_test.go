@@ -92,6 +92,20 @@ func TestNotesMentionWhatARepairLeft(t *testing.T) {
 	}
 }
 
+func TestManyLeftoversAreSummedUp(t *testing.T) {
+	w := newWorld(ebs)
+	for i := range 40 {
+		w.Put(&snapshot.Node{Meta: w.meta("", fmt.Sprint("held", i)), Taints: []corev1.Taint{{Key: snapshot.HoldTaintPrefix + "1"}}})
+		journal := &snapshot.Lease{Meta: w.meta(snapshot.JournalNamespace, fmt.Sprint("j", i))}
+		journal.Labels = map[string]string{snapshot.JournalLabel: "true"}
+		w.Put(journal)
+	}
+	notes := diagnose.Run(w.Snapshot, snapshot.Scope{}).Notes
+	if len(notes) != 2 || !strings.HasPrefix(notes[0], "40 nodes take no new pods, among them held0, held1, held10:") || !strings.HasPrefix(notes[1], "40 repairs") {
+		t.Errorf("got %q", notes)
+	}
+}
+
 // crowd has three pods and one volume for each count, and ten volumes on each node.
 // One node in a hundred is down.
 func crowd(volumes int) *world {
