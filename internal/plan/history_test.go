@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -26,6 +27,18 @@ func TestAFailedStepStaysInTheHistoryOnlyIfItMayHaveHappened(t *testing.T) {
 		x.play()
 		if got := slices.ContainsFunc(x.intent.History, func(e Entry) bool { return e.Action == Detach }); got != want {
 			t.Errorf("after outcome %d the detach is in the history: %t", outcome, got)
+		}
+	}
+}
+
+func TestATimeoutSaysWhetherTheProviderStoodInTheWay(t *testing.T) {
+	for outcome, want := range map[Outcome]bool{Busy: true, Unknown: false} {
+		x := newScene(t, ebs)
+		x.forgotten()
+		x.outcome = outcome
+		x.play()
+		if len(x.refusals) != 1 || strings.Contains(x.refusals[0].WouldCount, "what the provider objects to") != want {
+			t.Errorf("after calls that end %v: %+v", outcome, x.refusals)
 		}
 	}
 }

@@ -9,6 +9,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"unmoor.io/unmoor/internal/snapshot"
 )
@@ -72,7 +73,11 @@ func (r *run) interrupted() *Refusal {
 		return r.failure
 	}
 	if !r.policy.Deadline.IsZero() && r.s.At.After(r.policy.Deadline) {
-		return refusal(TimedOut, "ran out of time: "+r.waitingFor, "running it again, which goes on from here")
+		needs := "running it again, which goes on from here"
+		if r.busyWith != "" && strings.HasSuffix(r.waitingFor, r.busyWith) {
+			needs = "ending what the provider objects to (`unmoor diagnose` has advice), and " + needs
+		}
+		return refusal(TimedOut, "ran out of time: "+r.waitingFor, needs)
 	}
 	return nil
 }

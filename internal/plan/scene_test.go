@@ -175,7 +175,7 @@ func (x *scene) run(intent Intent) {
 			x.answer(d.Questions)
 		case Act:
 			x.steps = append(x.steps, d.Step)
-			x.intent = x.intent.Record(d.Step, x.apply(d.Step), "", x.s.At)
+			x.intent = x.intent.Record(d.Step, x.apply(d.Step), "as the scene says", x.s.At)
 		default:
 			x.tick(d.Pause)
 		}
