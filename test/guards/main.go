@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -31,7 +32,7 @@ func run(only string) error {
 	}
 	defer os.RemoveAll(dir)
 	// A test that fails anyway would seem to catch everything.
-	if out, err := exec.Command("go", "test", "-vet=off", byRules, byRepair, bySimulator).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", append([]string{"test", "-vet=off"}, catchingPackages()...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("the tests fail with every guard in place:\n%s", out)
 	}
 	removed, missed := 0, 0
@@ -53,6 +54,15 @@ func run(only string) error {
 		return errors.New("not every guard is shown to be tested")
 	}
 	return nil
+}
+
+func catchingPackages() []string {
+	var packages []string
+	for _, g := range allGuards() {
+		packages = append(packages, g.caughtBy)
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
 }
 
 // without returns the guard's file with the guard removed.
