@@ -46,7 +46,7 @@ func (s *Scenario) ServeProviders(ctx context.Context) (env []string, err error)
 }
 
 // ServeEveryCloud serves the scenario's account through every platform's fake API until ctx ends.
-// With the variables that it returns, no object in the lab leads unmoor to a real cloud.
+// With the variables that it returns, no object that the lab makes leads unmoor to a real cloud.
 func (s *Scenario) ServeEveryCloud(ctx context.Context) (env []string) {
 	for _, api := range fakesByPlatform() {
 		env = append(env, api.serve(ctx, s.Cloud)...)
